@@ -1,0 +1,1 @@
+//! tensorlift as a C library.
