@@ -2,7 +2,9 @@
 
 mod error;
 mod files;
+mod logger;
 mod origin;
+mod status;
 mod tensor;
 
 mod ir;
@@ -47,14 +49,18 @@ pub use ir::{
     BinaryOp, ConvolutionAxes, Direction, Donation, DotAxes, FftKind, GatherAxes, PadAxis, Padding, Parameter,
     RandomAlgorithm, ReplicaGroups, Signature, Transposition, UnaryOp, Window,
 };
+pub use logger::{Logger, Severity, set_logger, set_verbosity};
 pub use object::{ObjectFile, ObjectOptions};
 pub use origin::Origin;
 pub use runtime::{
     Argument, Buffer, CancelToken, Client, ClientOptions, Device, DeviceOptions, Executable, Feed, HostError,
     HostFunctions, KernelTime, Output, PreparedCall, Run, RunOptions, Stop,
 };
+pub use runtime::{Context, Counters, catch_panic};
 pub use saving::SavedExecutable;
 pub use statistics::Statistics;
+pub use status::Status;
+pub use tensor::BorrowedArray;
 #[cfg(feature = "npz")]
 pub use tensor::npz;
 pub use tensor::{

@@ -9,7 +9,7 @@ use self::sealed::{Form, Sealed};
 use super::Buffer;
 use crate::error::{Error, Result};
 use crate::ir::{Parameter, Signature};
-use crate::tensor::{ArrayShape, Element, ElementType, Literal, Shape, Tensor};
+use crate::tensor::{ArrayShape, BorrowedArray, Element, ElementType, Literal, Shape, Tensor};
 
 /// A value that can be passed to [`Executable::execute`](crate::Executable::execute).
 ///
@@ -88,23 +88,26 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
-    /// Takes one tensor for each array among the parameters.
-    pub fn bind_flat(&mut self, name: &str, signature: &Signature, tensors: &'a [Tensor]) -> Result<()> {
+    /// Takes one array for each array among the parameters.
+    pub fn bind_flat(&mut self, name: &str, signature: &Signature, arrays: &'a [impl Sealed]) -> Result<()> {
         let mut expected = 0;
         for (position, parameter) in signature.parameters.iter().enumerate() {
-            let leaves: SmallVec<[_; 1]> = match &parameter.shape {
-                Shape::Array(array) => [array].into(),
-                nested => nested.leaves().into(),
-            };
-            for (&leaf, tensor) in leaves.iter().zip(tensors.iter().skip(expected)) {
-                if tensor.shape() != leaf {
-                    return Err(mismatch(parameter, position, &leaf.clone().into(), &shape_of(tensor)));
+            let nested: Vec<Shape>;
+            let leaves = match &parameter.shape {
+                array @ Shape::Array(_) => std::slice::from_ref(array),
+                other => {
+                    nested = other.leaves().into_iter().cloned().map(Shape::Array).collect();
+                    &nested
                 }
-                self.addresses.push(tensor.bytes().as_ptr());
+            };
+            for (leaf, array) in leaves.iter().zip(arrays.iter().skip(expected)) {
+                if !self.push(leaf, array).map_err(|error| blame(error, parameter, position))? {
+                    return Err(mismatch(parameter, position, leaf, &shape_of(array)));
+                }
             }
             expected += leaves.len();
         }
-        check_count(name, "array", expected, tensors.len())
+        check_count(name, "array", expected, arrays.len())
     }
 
     /// Appends the arrays of an argument, and says whether it has the expected shape.
@@ -227,6 +230,17 @@ impl Sealed for Tensor {
 
     fn tensor(&self) -> Option<&Tensor> {
         Some(self)
+    }
+}
+
+impl Sealed for BorrowedArray<'_> {
+    #[inline]
+    fn form(&self) -> Form<'_> {
+        Form::Array(self.shape().element, &self.shape().dimensions, self.dense_bytes())
+    }
+
+    fn gather(&self) -> Result<Tensor> {
+        self.to_tensor()
     }
 }
 

@@ -106,9 +106,7 @@ impl Executable {
 
     /// [`Executable::run`], with a way to stop it.
     pub fn run_with(&self, arrays: &[Tensor], options: &RunOptions) -> Result<Vec<Tensor>> {
-        let mut inputs = Inputs::default();
-        inputs.bind_flat(&self.name, &self.signature, arrays).inspect_err(|error| self.refuse(error))?;
-        self.under(options, |token| self.call(&inputs, token)).map(Literal::into_leaves)
+        self.run_borrowed(arrays, options)
     }
 
     /// The name of the computation.
@@ -223,7 +221,7 @@ impl Executable {
 
     /// One whole run.
     #[inline]
-    fn call(&self, inputs: &Inputs<'_>, token: &CancelToken) -> Result<Literal> {
+    pub(super) fn call(&self, inputs: &Inputs<'_>, token: &CancelToken) -> Result<Literal> {
         let outcome = self.replicated(inputs, token, |environment| self.run_replica(inputs, environment));
         outcome.inspect_err(|error| self.client.note_failure(&self.name, error))
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::CancelToken;
 use super::watched::Watched;
+use super::{CancelToken, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tensor::{ArrayShape, IntoLiteral, Literal, Shape, Tensor};
 
@@ -93,7 +93,14 @@ impl Feed {
 
     /// [`Feed::push`], which fails with [`ErrorKind::TimedOut`] if there is no room in time.
     pub fn push_timeout(&self, value: impl IntoLiteral, timeout: Duration) -> Result<()> {
-        self.put(arrays_of(value)?, None, Some(timeout))?.ok_or_else(|| self.timed_out("full", timeout))
+        self.push_with(value, &RunOptions { cancel: None, timeout: Some(timeout) })
+    }
+
+    /// [`Feed::push`], with a way to stop the wait.
+    pub fn push_with(&self, value: impl IntoLiteral, options: &RunOptions) -> Result<()> {
+        let timeout = options.timeout.unwrap_or(Duration::MAX);
+        let pushed = self.put(arrays_of(value)?, options.cancel.as_ref(), Some(timeout))?;
+        pushed.ok_or_else(|| self.timed_out("full", timeout))
     }
 
     /// Queues a value if there is room now, and says whether it did.
@@ -108,12 +115,18 @@ impl Feed {
 
     /// [`Feed::pop`], which fails with [`ErrorKind::TimedOut`] if no value comes in time.
     pub fn pop_timeout(&self, shape: &Shape, timeout: Duration) -> Result<Literal> {
-        self.take_literal(shape, timeout)?.ok_or_else(|| self.timed_out("empty", timeout))
+        self.pop_with(shape, &RunOptions { cancel: None, timeout: Some(timeout) })
+    }
+
+    /// [`Feed::pop`], with a way to stop the wait.
+    pub fn pop_with(&self, shape: &Shape, options: &RunOptions) -> Result<Literal> {
+        let timeout = options.timeout.unwrap_or(Duration::MAX);
+        self.take_literal(shape, options.cancel.as_ref(), timeout)?.ok_or_else(|| self.timed_out("empty", timeout))
     }
 
     /// Takes the next value if there is one now.
     pub fn try_pop(&self, shape: &Shape) -> Result<Option<Literal>> {
-        self.take_literal(shape, Duration::ZERO)
+        self.take_literal(shape, None, Duration::ZERO)
     }
 
     /// The shape of the next value: its one array, or a flat tuple of its arrays.
@@ -171,10 +184,10 @@ impl Feed {
         })
     }
 
-    fn take_literal(&self, shape: &Shape, timeout: Duration) -> Result<Option<Literal>> {
+    fn take_literal(&self, shape: &Shape, token: Option<&CancelToken>, timeout: Duration) -> Result<Option<Literal>> {
         let arrays = match shape {
-            Shape::Array(array) => self.take(std::iter::once(array), None, Some(timeout)),
-            nested => self.take(nested.leaves().into_iter(), None, Some(timeout)),
+            Shape::Array(array) => self.take(std::iter::once(array), token, Some(timeout)),
+            nested => self.take(nested.leaves().into_iter(), token, Some(timeout)),
         };
         arrays?.map(|arrays| Literal::from_leaves(shape, arrays)).transpose()
     }

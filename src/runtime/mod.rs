@@ -1,10 +1,12 @@
 //! Runs compiled programs: the client, executables, their arguments and their effects. Knows nothing of passes.
 
 mod arguments;
+mod borrowed;
 mod buffer;
 mod cancel;
 mod client;
 mod collectives;
+mod context;
 mod counters;
 mod device;
 mod effects;
@@ -24,6 +26,8 @@ pub use buffer::Buffer;
 pub use cancel::CancelToken;
 pub(crate) use client::check_threads;
 pub use client::{Client, ClientOptions};
+pub use context::{Context, catch_panic};
+pub use counters::Counters;
 pub use device::{Device, DeviceOptions, Run, Stop};
 pub(crate) use effects::{Effects, is_python_callback};
 pub use effects::{HostError, HostFunctions};

@@ -38,12 +38,16 @@ mod sealed {
 pub(super) fn bind(outputs: &mut impl Output, expected: &[ArrayShape], addresses: &mut Addresses) -> Result<()> {
     addresses.clear();
     outputs.lend(&mut Places { expected, addresses })?;
-    match (expected.len(), addresses.len()) {
-        (expected, given) if expected == given => Ok(()),
-        (expected, given) => Err(Error::invalid_argument(format!(
-            "the number of arrays in the result is {expected}, but the number of outputs is {given}"
-        ))),
+    check_count(expected.len(), addresses.len())
+}
+
+#[inline]
+pub(super) fn check_count(expected: usize, given: usize) -> Result<()> {
+    if expected == given {
+        return Ok(());
     }
+    let message = format!("the number of arrays in the result is {expected}, but the number of outputs is {given}");
+    Err(Error::invalid_argument(message))
 }
 
 impl Places<'_> {

@@ -45,18 +45,12 @@ impl Client {
     ///
     /// Kernels are recorded in executables that were compiled with [`profile`](crate::CompileOptions::profile).
     pub fn start_trace(&self) {
-        let mut recording = lock(&self.tracer.recording);
-        *recording = Some(Recording::new());
-        self.tracer.is_on.store(true, Ordering::Relaxed);
+        self.tracer.start();
     }
 
     /// Stops recording, and gives the JSON text of a Chrome trace, which Perfetto opens.
     pub fn finish_trace(&self) -> String {
-        let mut recording = lock(&self.tracer.recording);
-        self.tracer.is_on.store(false, Ordering::Relaxed);
-        let Recording { events, dropped, .. } = recording.take().unwrap_or_else(Recording::new);
-        let process = json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "tensorlift"}});
-        format!("{{\"traceEvents\":[\n{events}{process}\n],\"displayTimeUnit\":\"ns\",\"droppedEvents\":{dropped}}}\n")
+        self.tracer.finish()
     }
 
     /// The time, if a trace is being recorded.
@@ -116,8 +110,22 @@ pub(crate) fn stage<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
 }
 
 impl Tracer {
+    pub fn start(&self) {
+        let mut recording = lock(&self.recording);
+        *recording = Some(Recording::new());
+        self.is_on.store(true, Ordering::Relaxed);
+    }
+
+    pub fn finish(&self) -> String {
+        let mut recording = lock(&self.recording);
+        self.is_on.store(false, Ordering::Relaxed);
+        let Recording { events, dropped, .. } = recording.take().unwrap_or_else(Recording::new);
+        let process = json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "tensorlift"}});
+        format!("{{\"traceEvents\":[\n{events}{process}\n],\"displayTimeUnit\":\"ns\",\"droppedEvents\":{dropped}}}\n")
+    }
+
     #[cold]
-    fn record(&self, category: Category, name: &str, times: [Instant; 2], details: Value) {
+    pub fn record(&self, category: Category, name: &str, times: [Instant; 2], details: Value) {
         let Some(recording) = &mut *lock(&self.recording) else { return };
         let (label, limit) = match category {
             Category::Compile => ("compile", MAX_BYTES),

@@ -1,5 +1,6 @@
 //! Element types, shapes and host values. Knows nothing of graphs.
 
+mod borrowed;
 mod convert;
 mod dense;
 mod display;
@@ -12,6 +13,7 @@ pub mod npz;
 mod shape;
 mod storage;
 
+pub use borrowed::BorrowedArray;
 pub use convert::IntoLiteral;
 pub use dense::Tensor;
 pub use element::{Element, ElementKind, ElementType};

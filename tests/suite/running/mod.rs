@@ -1,8 +1,10 @@
 //! The runtime beyond a plain call: buffers, prepared calls, cancellation, devices and traces.
 
 mod allocations;
+mod borrowed;
 mod buffers;
 mod cancel;
+mod context;
 mod device;
 mod load;
 mod prepared;

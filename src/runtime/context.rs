@@ -1,0 +1,176 @@
+//! A scope for calls from any number of threads: it cancels them, waits for them and logs them, as one.
+
+use std::fmt;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::cancel::Monitor;
+use super::effects::panic_message;
+use super::trace::{Category, Tracer};
+use super::{CancelToken, RunOptions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+
+/// Does `work`, and turns its panic into an [`ErrorKind::Internal`], for callers that cannot unwind.
+#[inline]
+pub fn catch_panic<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let error = Error::internal(panic_message(&*payload));
+        tracing::error!("{error}");
+        Err(error)
+    })
+}
+
+/// Work that is cancelled, awaited and logged together, whichever clients and threads do it.
+///
+/// ```
+/// use tensorlift::{ComputationBuilder, Context, ErrorKind, Shape};
+///
+/// let b = ComputationBuilder::new("double");
+/// let double = b.build(b.parameter("x", Shape::scalar::<f32>()) * 2.0)?.compile()?;
+/// let context = Context::new();
+/// let call = || context.run("double", |options| double.execute_with(4.0f32, options));
+/// assert_eq!(f32::try_from(call()?)?, 8.0);
+/// context.cancel();
+/// assert_eq!(call().unwrap_err().kind(), ErrorKind::Cancelled);
+/// context.close()?;
+/// # Ok::<(), tensorlift::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Context {
+    token: CancelToken,
+    state: Monitor<State>,
+    tracer: Tracer,
+}
+
+#[derive(Default)]
+struct State {
+    /// The thread of each piece of work in progress.
+    working: Vec<usize>,
+    timeout: Option<Duration>,
+    event_log: Option<PathBuf>,
+    is_closed: bool,
+}
+
+impl Context {
+    /// A context with no time-out and no event log.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Does a piece of work on this thread, unless the context is cancelled or closed. `name` is for the event log.
+    ///
+    /// The work is given the options under which its runs and waits stop with the context. Its panic is an error.
+    pub fn run<R>(&self, name: &str, work: impl FnOnce(&RunOptions) -> Result<R>) -> Result<R> {
+        let mut state = self.state.lock();
+        state.check_open()?;
+        state.working.push(this_thread());
+        let (timeout, is_logged) = (state.timeout, state.event_log.is_some());
+        drop(state);
+
+        let (options, start) = (RunOptions { cancel: Some(self.token.clone()), timeout }, is_logged.then(Instant::now));
+        let outcome = self.token.check().and_then(|()| catch_panic(|| work(&options)));
+        if let Some(start) = start {
+            let details = json!({"error": outcome.as_ref().err().map(ToString::to_string)});
+            self.tracer.record(Category::Run, name, [start, Instant::now()], details);
+        }
+
+        let mut state = self.state.lock();
+        let position = state.working.iter().position(|&thread| thread == this_thread());
+        state.working.swap_remove(position.expect("the work was listed"));
+        if state.is_closed {
+            self.state.notify_all();
+        }
+        outcome
+    }
+
+    /// Stops the work in progress and refuses any more, for good. It does not wait.
+    pub fn cancel(&self) {
+        self.token.cancel();
+    }
+
+    /// Whether it was cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.token.is_cancelled()
+    }
+
+    /// Gives each later run and wait this long.
+    pub fn set_timeout(&self, timeout: Option<Duration>) {
+        self.state.lock().timeout = timeout;
+    }
+
+    /// Logs each later piece of work to this file as a Chrome trace, or to none, and writes out any earlier log.
+    ///
+    /// The file starts as an empty trace, so that a path which cannot be written fails now, and changes nothing.
+    pub fn set_event_log(&self, path: Option<&Path>) -> Result<()> {
+        let mut state = self.state.lock();
+        state.check_open()?;
+        // The working directory may change before the log is written.
+        let path = path.map(|path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+        path.iter().try_for_each(|path| write_trace(path, &Tracer::default()))?;
+        let flushed = self.flush(&mut state);
+        if path.is_some() {
+            self.tracer.start();
+        }
+        state.event_log = path;
+        flushed
+    }
+
+    /// Refuses more work, waits for what is in progress, and writes the event log. Doing so again does nothing.
+    ///
+    /// Dropping the context does the same, but can only log a failure to write.
+    pub fn close(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        if state.working.contains(&this_thread()) {
+            return Err(Error::invalid_argument("a context cannot be closed from within its own work"));
+        }
+        state.is_closed = true;
+        while !state.working.is_empty() {
+            state = self.state.sleep(state, None);
+        }
+        self.flush(&mut state)
+    }
+
+    /// Whether it refuses work because [`Context::close`] was called.
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().is_closed
+    }
+
+    fn flush(&self, state: &mut State) -> Result<()> {
+        state.event_log.take().map_or(Ok(()), |path| write_trace(&path, &self.tracer))
+    }
+}
+
+impl State {
+    fn check_open(&self) -> Result<()> {
+        if self.is_closed { Err(Error::new(ErrorKind::Closed, "the context is closed")) } else { Ok(()) }
+    }
+}
+
+fn write_trace(path: &Path, tracer: &Tracer) -> Result<()> {
+    let text = tracer.finish();
+    files::replace(path, |file| file.write_all(text.as_bytes()))
+}
+
+/// A number that no other living thread has. `thread::current` would allocate on threads that Rust did not start.
+fn this_thread() -> usize {
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| std::ptr::from_ref(place).addr())
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let flushed = self.flush(&mut self.state.lock());
+        flushed.unwrap_or_else(|error| tracing::warn!("the event log is lost: {error}"));
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("cancelled", &self.is_cancelled()).finish_non_exhaustive()
+    }
+}
