@@ -63,7 +63,7 @@ fn softmax() -> Result<()> {
     let input = random([ROWS, 1000], 1);
     let b = ComputationBuilder::new("softmax 256x1000");
     let x = parameter(&b, &input);
-    let weights = (x - x.reduce_max([1]).reshape([ROWS, 1])).exp();
+    let weights = (x - x.max([1]).reshape([ROWS, 1])).exp();
     race(&b, weights / weights.sum([1]).reshape([ROWS, 1]), (&input,), || {
         let mut weights = black_box(&input).clone();
         for mut row in weights.axis_iter_mut(Axis(0)) {
@@ -80,7 +80,7 @@ fn heat() -> Result<()> {
     let input = random([INNER + 2, INNER + 2], 1);
     let b = ComputationBuilder::new("five-point stencil 512");
     let u = parameter(&b, &input);
-    let at = |i, j| u.slice([i, j], [i + INNER, j + INNER]);
+    let at = |i, j| u.slice(ndarray::s![i..i + INNER, j..j + INNER]);
     race(&b, 0.25 * (at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2)) - at(1, 1), (&input,), || {
         let at = |i: usize, j: usize| black_box(&input).slice(s![i..i + INNER, j..j + INNER]);
         ndarray::Zip::from(at(0, 1))

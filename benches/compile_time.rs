@@ -45,7 +45,7 @@ fn coefficient(repeat: usize) -> f64 {
 fn elementwise_chain(repeats: usize) -> Result<Computation> {
     let b = ComputationBuilder::new("elementwise_chain");
     let [x, y] = ["x", "y"].map(|name| b.parameter(name, Shape::array::<f32>([1000])));
-    b.build((0..repeats).fold(x, |x, repeat| (x * coefficient(repeat) + y).abs().sqrt().max(y)))
+    b.build((0..repeats).fold(x, |x, repeat| (x * coefficient(repeat) + y).abs().sqrt().maximum(y)))
 }
 
 /// Every value is used twice, so a pass that walks the graph as a tree takes exponential time.

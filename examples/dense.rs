@@ -19,9 +19,7 @@ type Model<'b> = [Value<'b>; 4];
 /// The hidden layer, and the probability of each class.
 fn forward<'b>([w1, b1, w2, b2]: Model<'b>, points: Value<'b>) -> (Value<'b>, Value<'b>) {
     let hidden = (points.dot(w1) + b1).tanh();
-    let scores = hidden.dot(w2) + b2;
-    let weights = (scores - scores.reduce_max([1]).reshape([POINTS, 1])).exp();
-    (hidden, weights / weights.sum([1]).reshape([POINTS, 1]))
+    (hidden, (hidden.dot(w2) + b2).softmax(-1))
 }
 
 /// One step of gradient descent on the mean cross-entropy.
@@ -30,30 +28,20 @@ fn descend<'b>(model: Model<'b>, points: Value<'b>, targets: Value<'b>) -> Model
     let (hidden, probabilities) = forward(model, points);
     let at_scores = (probabilities - targets) * (LEARNING_RATE / POINTS as f64);
     let at_hidden = at_scores.dot(w2.t()) * (1.0 - hidden.square());
-    [
-        w1 - points.t().dot(at_hidden),
-        b1 - at_hidden.sum([0]).broadcast([1]),
-        w2 - hidden.t().dot(at_scores),
-        b2 - at_scores.sum([0]).broadcast([1]),
-    ]
+    [w1 - points.t().dot(at_hidden), b1 - at_hidden.sum(0), w2 - hidden.t().dot(at_scores), b2 - at_scores.sum(0)]
 }
 
 fn main() -> Result<()> {
     let b = ComputationBuilder::new("spirals");
     let points = b.parameter("points", Shape::array::<f32>([POINTS, 2]));
     let labels = b.parameter("labels", Shape::array::<i32>([POINTS]));
-    let targets =
-        labels.reshape([POINTS, 1]).eq(b.iota(Shape::array::<i32>([1, CLASSES]), 1)).convert(ElementType::F32);
+    let targets = labels.expand_dims(-1).eq(b.arange(CLASSES)).convert(ElementType::F32);
     let untrained = [([2, HIDDEN], 2.0), ([1, HIDDEN], 1.0), ([HIDDEN, CLASSES], 0.1), ([1, CLASSES], 0.0)]
         .map(|(dimensions, deviation)| b.random_normal(Shape::array::<f32>(dimensions), 0.0, deviation));
-    let (_, trained) = b.while_loop(
-        (b.constant(0), untrained),
-        |(step, _)| step.lt(STEPS),
-        |(step, model)| (step + 1, descend(model, points, targets)),
-    );
+    let trained = b.for_loop(0..STEPS, untrained, |_, model| descend(model, points, targets));
     let [before, after] = [untrained, trained].map(|model| {
-        let of_label = (forward(model, points).1 * targets).sum([1]);
-        (-of_label.log().sum([0]) / POINTS, of_label.gt(0.5).convert(ElementType::I32).sum([0]))
+        let of_label = (forward(model, points).1 * targets).sum(1);
+        (-of_label.log().mean(0), of_label.gt(0.5).convert(ElementType::I32).sum(0))
     });
     let computation = b.build((before, after))?;
 

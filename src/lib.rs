@@ -36,7 +36,9 @@ mod object;
 mod saving;
 mod statistics;
 
-pub use builder::{Bundle, ComputationBuilder, ConvolutionOptions, OpMetadata, Operand, TriangularOptions, Value};
+pub use builder::{
+    AxisIndex, AxisList, Bundle, ComputationBuilder, ConvolutionOptions, OpMetadata, Operand, TriangularOptions, Value,
+};
 pub use cache::{CacheSize, CacheStatistics, DiskCache};
 pub use codegen::Isa;
 pub use compare::{Distribution, Inputs, compare, random_inputs};

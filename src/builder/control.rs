@@ -113,7 +113,7 @@ impl<'b> ComputationBuilder {
     }
 }
 
-fn expect_shape(claim: &str, expected: &Shape, actual: &Shape) -> Result<()> {
+pub fn expect_shape(claim: &str, expected: &Shape, actual: &Shape) -> Result<()> {
     if expected != actual {
         return Err(Error::invalid_program(format!("{claim} {expected}, not {actual}")));
     }

@@ -17,19 +17,19 @@ macro_rules! unary_methods {
 }
 
 macro_rules! binary_methods {
-    ($general:ident $kind:ident: $($method:ident $op:ident $doc:literal,)*) => {$(
+    ($general:expr => $kind:ident: $($method:ident $op:ident $doc:literal,)*) => {$(
         #[doc = $doc]
         #[track_caller]
         pub fn $method(self, other: impl Operand<'b>) -> Self {
-            self.$general($kind::$op, other, [])
+            self.combine($general($kind::$op), [self.into(), other.into()], None)
         }
     )*};
 }
 
 /// # Element-wise ops
 ///
-/// A scalar combines with any array. Between arrays of one rank, an axis of size 1 stretches to the other's size.
-/// Arrays of different ranks need [`binary`](Self::binary) or [`compare`](Self::compare), to say which axes match.
+/// These and the operators broadcast as NumPy does: axes are matched from the last, and one that is missing or has
+/// size 1 stretches. [`binary`](Self::binary) and [`compare`](Self::compare) are told which axes match instead.
 impl<'b> Value<'b> {
     unary_methods! {
         abs Abs "The absolute value; of a complex number, its modulus.",
@@ -71,9 +71,9 @@ impl<'b> Value<'b> {
         bessel_i1e BesselI1e "The modified Bessel function of order 1, times `e^-|x|`.",
     }
 
-    binary_methods! { binary BinaryOp:
-        max Maximum "The greater of the two; NaN if either is.",
-        min Minimum "The lesser of the two; NaN if either is.",
+    binary_methods! { Elementwise::Binary => BinaryOp:
+        maximum Maximum "The greater of the two; NaN if either is.",
+        minimum Minimum "The lesser of the two; NaN if either is.",
         pow Power "`self` to the power of `other`.",
         atan2 Atan2 "The angle of the point whose y is `self` and whose x is `other`.",
         complex Complex "The complex number `self + other * i`.",
@@ -82,7 +82,7 @@ impl<'b> Value<'b> {
         zeta Zeta "The Hurwitz zeta function: the sum of `(other + k)^-self` over all `k >= 0`.",
     }
 
-    binary_methods! { compare Direction:
+    binary_methods! { comparison => Direction:
         eq Eq "Whether `self == other`.",
         ne Ne "Whether `self != other`. This is the only comparison that holds for NaN.",
         lt Lt "Whether `self < other`.",
@@ -124,7 +124,7 @@ impl<'b> Value<'b> {
             // The graph's `abs` and `sign`, like StableHLO's, take no unsigned operand.
             Ok(match (op, self.array(op.name())?.element.kind()) {
                 (UnaryOp::Abs, ElementKind::Unsigned) => self,
-                (UnaryOp::Sign, ElementKind::Unsigned) => self.min(1),
+                (UnaryOp::Sign, ElementKind::Unsigned) => self.minimum(1),
                 _ => self.apply(Op::Elementwise(Elementwise::Unary(op))),
             })
         })
@@ -139,7 +139,7 @@ impl<'b> Value<'b> {
         other: impl Operand<'b>,
         broadcast_dimensions: impl IntoIterator<Item = usize>,
     ) -> Self {
-        self.combine(Elementwise::Binary(op), [self.into(), other.into()], &Axes::from_iter(broadcast_dimensions))
+        self.combine(Elementwise::Binary(op), [self.into(), other.into()], Some(&Axes::from_iter(broadcast_dimensions)))
     }
 
     /// Any comparison, with `broadcast_dimensions` as for [`binary`](Self::binary).
@@ -150,24 +150,24 @@ impl<'b> Value<'b> {
         other: impl Operand<'b>,
         broadcast_dimensions: impl IntoIterator<Item = usize>,
     ) -> Self {
-        let op = Elementwise::Compare { direction, total_order: false };
-        self.combine(op, [self.into(), other.into()], &Axes::from_iter(broadcast_dimensions))
+        self.combine(comparison(direction), [self.into(), other.into()], Some(&Axes::from_iter(broadcast_dimensions)))
     }
 
     /// Compares floats in the order `-NaN < -inf < -0 < +0 < inf < NaN`.
     #[track_caller]
     pub fn compare_total(self, direction: Direction, other: impl Operand<'b>) -> Self {
-        self.combine(Elementwise::Compare { direction, total_order: true }, [self.into(), other.into()], &[])
+        self.combine(Elementwise::Compare { direction, total_order: true }, [self.into(), other.into()], None)
     }
 
-    /// `self.max(low).min(high)`.
+    /// `self.maximum(low).minimum(high)`.
     #[track_caller]
     pub fn clamp(self, low: impl Operand<'b>, high: impl Operand<'b>) -> Self {
-        self.combine(Elementwise::Clamp, [low.into(), self.into(), high.into()], &[])
+        self.combine(Elementwise::Clamp, [low.into(), self.into(), high.into()], None)
     }
 
     /// `on_true` where this predicate holds, and `on_false` elsewhere. A scalar predicate can also choose between
     /// two tuples of one shape.
+    #[doc(alias = "where")]
     #[track_caller]
     pub fn select(self, on_true: impl Operand<'b>, on_false: impl Operand<'b>) -> Self {
         let branches = [on_true.into(), on_false.into()];
@@ -180,7 +180,7 @@ impl<'b> Value<'b> {
             let [on_true, on_false] = self.builder.alike("select", branches)?;
             self.builder.emit(
                 Op::Elementwise(Elementwise::Select),
-                &broadcast_together("select", [self, on_true, on_false], &[])?,
+                &broadcast_together("select", [self, on_true, on_false], None)?,
             )
         })
     }
@@ -232,7 +232,12 @@ impl<'b> Value<'b> {
 
     /// Adds an op on `inputs`, of which `self` is one.
     #[track_caller]
-    pub(super) fn combine<const N: usize>(self, op: Elementwise, inputs: [Input<'b>; N], matched: &[usize]) -> Self {
+    pub(super) fn combine<const N: usize>(
+        self,
+        op: Elementwise,
+        inputs: [Input<'b>; N],
+        matched: Option<&[usize]>,
+    ) -> Self {
         self.builder.record(|| {
             let operands = self.builder.alike(op.name(), inputs)?;
             self.builder.emit(Op::Elementwise(op), &broadcast_together(op.name(), operands, matched)?)
@@ -240,11 +245,16 @@ impl<'b> Value<'b> {
     }
 }
 
-/// Stretches the operands to one set of dimensions. `matched` places the axes of an operand of lower rank.
+fn comparison(direction: Direction) -> Elementwise {
+    Elementwise::Compare { direction, total_order: false }
+}
+
+/// Stretches the operands to one set of dimensions. The axes of an operand of lower rank become the `matched` ones,
+/// or else the last.
 fn broadcast_together<'b, const N: usize>(
     op: &str,
     mut operands: [Value<'b>; N],
-    matched: &[usize],
+    matched: Option<&[usize]>,
 ) -> Result<[Value<'b>; N]> {
     let shapes = operands.iter().map(|operand| operand.array(op)).collect::<Result<Vec<_>>>()?;
     let refuse = |reason: String| {
@@ -253,11 +263,14 @@ fn broadcast_together<'b, const N: usize>(
     };
     let (lowest, rank) =
         shapes.iter().fold((usize::MAX, 0), |(low, high), shape| (low.min(shape.rank()), high.max(shape.rank())));
-    let fits = matched.len() == lowest && matched.is_sorted_by(|a, b| a < b) && matched.iter().all(|&axis| axis < rank);
-    if !matched.is_empty() && !fits {
+    if let Some(matched @ [.., last]) = matched
+        && !(matched.len() == lowest && matched.is_sorted_by(|a, b| a < b) && *last < rank)
+    {
         return refuse(format!("broadcast_dimensions must be {lowest} increasing axes below {rank}, not {matched:?}"));
     }
-    let axes_for = |own: usize| -> Axes { if own == rank { (0..rank).collect() } else { matched.into() } };
+    let axes_for = |own: usize| -> Axes {
+        matched.filter(|_| own < rank).map_or_else(|| (rank - own..rank).collect(), Axes::from)
+    };
 
     let mut dimensions = Dimensions::from_elem(1, rank);
     for shape in &shapes {

@@ -1,8 +1,9 @@
 //! Builds computations from Rust. Knows nothing of passes or back ends.
 //!
 //! `recorder` keeps the graph, the first error and the user's line; `scope` turns closures into regions. The other
-//! files add one family of ops each to [`ComputationBuilder`] and [`Value`].
+//! files add one family of ops each to [`ComputationBuilder`] and [`Value`], and `array` composes those as NumPy does.
 
+mod array;
 mod bundle;
 mod control;
 mod distributed;
@@ -20,6 +21,7 @@ mod value;
 
 use std::cell::RefCell;
 
+pub use self::array::{AxisIndex, AxisList};
 pub use self::bundle::Bundle;
 pub use self::linalg::TriangularOptions;
 pub use self::products::ConvolutionOptions;

@@ -1,7 +1,5 @@
 //! Ops that move elements without changing them.
 
-use std::ops::Range;
-
 use super::value::array_of;
 use super::{Bundle, ComputationBuilder, Operand, Value};
 use crate::error::{Error, Result};
@@ -13,13 +11,6 @@ impl ComputationBuilder {
     #[track_caller]
     pub fn iota(&self, shape: impl Into<Shape>, axis: usize) -> Value<'_> {
         self.record(|| self.emit(Op::Iota { shape: array_of(&shape.into(), "iota")?, axis }, &[]))
-    }
-
-    /// Joins one or more arrays along `axis`. They must agree on every other axis.
-    #[track_caller]
-    pub fn concatenate<'b>(&'b self, arrays: impl IntoIterator<Item = Value<'b>>, axis: usize) -> Value<'b> {
-        let arrays: Vec<_> = arrays.into_iter().collect();
-        self.record(|| self.emit(Op::Concatenate { axis }, &arrays))
     }
 }
 
@@ -87,14 +78,7 @@ impl<'b> Value<'b> {
         self.apply(Op::Reverse(axes.into_iter().collect()))
     }
 
-    /// The box from `starts` up to, but not including, `limits`.
-    #[track_caller]
-    pub fn slice(self, starts: impl IntoIterator<Item = usize>, limits: impl IntoIterator<Item = usize>) -> Self {
-        let starts = Dimensions::from_iter(starts);
-        self.slice_strided(starts.clone(), limits, starts.iter().map(|_| 1))
-    }
-
-    /// As [`slice`](Self::slice), but takes elements that are `strides` apart.
+    /// StableHLO's `slice`: the elements that are `strides` apart, from `starts` up to but not including `limits`.
     #[track_caller]
     pub fn slice_strided(
         self,
@@ -111,20 +95,6 @@ impl<'b> Value<'b> {
             }
             let ranges = starts.into_iter().zip(limits).zip(strides);
             Ok(self.apply(Op::Slice(ranges.map(|((start, limit), stride)| SliceAxis { start, limit, stride }).collect())))
-        })
-    }
-
-    /// A range along one axis, and all of the others.
-    #[track_caller]
-    pub fn slice_axis(self, axis: usize, range: Range<usize>) -> Self {
-        self.builder.record(|| {
-            let shape = self.array("slice")?;
-            if axis >= shape.rank() {
-                return Err(Error::invalid_program(format!("slice: {shape} has no axis {axis}")));
-            }
-            let (mut starts, mut limits) = (Dimensions::from_elem(0, shape.rank()), shape.dimensions);
-            (starts[axis], limits[axis]) = (range.start, range.end);
-            Ok(self.slice(starts, limits))
         })
     }
 
@@ -147,7 +117,7 @@ impl<'b> Value<'b> {
         match starts.shape()? {
             Shape::Tuple(scalars) => operands.extend((0..scalars.len()).map(|axis| starts.element(axis))),
             Shape::Array(vector) if vector.dimensions[..] == [shape.rank()] => {
-                operands.extend((0..shape.rank()).map(|axis| starts.slice([axis], [axis + 1]).reshape([])));
+                operands.extend((0..shape.rank()).map(|axis| starts.slice(ndarray::s![axis])));
             }
             Shape::Array(scalar) if scalar.rank() == 0 => operands.push(starts),
             other => {

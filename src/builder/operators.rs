@@ -18,7 +18,7 @@ macro_rules! operators {
             #[track_caller]
             fn $method(self, other: T) -> Self {
                 let $value = self;
-                self.combine(Elementwise::Binary($op), [self.into(), other.into()], &[])
+                self.combine(Elementwise::Binary($op), [self.into(), other.into()], None)
             }
         }
 
@@ -35,7 +35,7 @@ macro_rules! operators {
             #[track_caller]
             fn $method(self, other: Value<'b>) -> Value<'b> {
                 let $value = other;
-                other.combine(Elementwise::Binary($op), [Input::from(self), other.into()], &[])
+                other.combine(Elementwise::Binary($op), [Input::from(self), other.into()], None)
             }
         })*
     )*};

@@ -211,12 +211,16 @@ impl ComputationBuilder {
     }
 
     pub(super) fn emit_leaves(&self, op: Op, operands: &[ValueId]) -> Result<Value<'_>> {
-        let results = self.push(op, operands)?;
-        let shape = match <[_; 1]>::try_from(self.shapes_of(&results)) {
+        Ok(self.assemble_flat(self.push(op, operands)?))
+    }
+
+    /// One array as itself, and any other number of them as a tuple.
+    pub(super) fn assemble_flat(&self, arrays: Values) -> Value<'_> {
+        let shape = match <[_; 1]>::try_from(self.shapes_of(&arrays)) {
             Ok([array]) => Shape::Array(array),
             Err(arrays) => Shape::tuple(arrays.into_iter().map(Shape::Array)),
         };
-        Ok(self.assemble(shape, results))
+        self.assemble(shape, arrays)
     }
 
     /// Adds an op on the leaves of `operands`, whose results are nested as the first operand is.

@@ -1,14 +1,13 @@
-//! Ops that apply a closure to single elements: reductions, windows, scans, scatters, maps and sorts.
+//! Ops that apply a closure to single elements: reductions, windows, running reductions, scatters, maps and sorts.
 //!
 //! The builder's methods take bundles of arrays. The methods of the same name on [`Value`] are for one array, and
 //! take a plain scalar as the initial value.
 
-use super::scalar::integer_range;
 use super::scope::Traced;
 use super::{Bundle, ComputationBuilder, Operand, Value};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{Direction, GatherAxes, Op, Padding, Region, Window};
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementKind, Shape};
+use crate::tensor::{ArrayShape, Axes, Dimensions, Shape};
 
 /// # Ops on several arrays at once
 ///
@@ -46,7 +45,7 @@ impl<'b> ComputationBuilder {
 
     /// The running reduction along `axis`, each element's own included; from the far end if `reverse`.
     #[track_caller]
-    pub fn scan<B: Bundle<'b>>(
+    pub fn accumulate<B: Bundle<'b>>(
         &'b self,
         arrays: B,
         initial: B,
@@ -54,7 +53,7 @@ impl<'b> ComputationBuilder {
         reverse: bool,
         reducer: impl FnOnce(B, B) -> B,
     ) -> B {
-        self.fold("scan", arrays, initial, reducer, |reducer| Op::Scan { axis, reverse, reducer })
+        self.fold("accumulate", arrays, initial, reducer, |reducer| Op::Scan { axis, reverse, reducer })
     }
 
     /// StableHLO's `scatter`: copies of `arrays` in which each place that an index names becomes
@@ -136,40 +135,6 @@ fn elements_of(arrays: Value<'_>) -> Result<Shape> {
 
 /// # Reductions, windows and sorting
 impl<'b> Value<'b> {
-    /// The sum over `axes`.
-    #[track_caller]
-    pub fn sum(self, axes: impl IntoIterator<Item = usize>) -> Self {
-        self.builder.record(|| Ok(self.reduce(0, axes, |sum, element| sum + element)))
-    }
-
-    /// The greatest element over `axes`; of none, the type's least value.
-    #[track_caller]
-    pub fn reduce_max(self, axes: impl IntoIterator<Item = usize>) -> Self {
-        self.builder.record(|| Ok(self.reduce(self.extreme(false)?, axes, Self::max)))
-    }
-
-    /// The least element over `axes`; of none, the type's greatest value.
-    #[track_caller]
-    pub fn reduce_min(self, axes: impl IntoIterator<Item = usize>) -> Self {
-        self.builder.record(|| Ok(self.reduce(self.extreme(true)?, axes, Self::min)))
-    }
-
-    fn extreme(self, greatest: bool) -> Result<Self> {
-        let (builder, shape) = (self.builder, self.array("reduce")?);
-        let (element, infinity) = (shape.element, if greatest { f64::INFINITY } else { f64::NEG_INFINITY });
-        match element.kind() {
-            ElementKind::Pred => builder.scalar_of("reduce", greatest, element),
-            ElementKind::Float => builder.scalar_of("reduce", infinity, element),
-            ElementKind::Complex => {
-                Err(Error::invalid_program(format!("reduce: the elements of {shape} have no least or greatest")))
-            }
-            ElementKind::Signed | ElementKind::Unsigned => match integer_range(element) {
-                (_, most) if greatest => builder.scalar_of("reduce", most as u64, element),
-                (least, _) => builder.scalar_of("reduce", least as i64, element),
-            },
-        }
-    }
-
     /// Folds `axes` away, in any order, with `reducer(accumulator, element)`. The other axes keep their order.
     #[track_caller]
     pub fn reduce(
@@ -194,8 +159,8 @@ impl<'b> Value<'b> {
 
     /// The running reduction along `axis`, each element's own included.
     #[track_caller]
-    pub fn scan(self, initial: impl Operand<'b>, axis: usize, reducer: impl FnOnce(Self, Self) -> Self) -> Self {
-        self.builder.scan(self, self.initial("scan", initial), axis, false, reducer)
+    pub fn accumulate(self, initial: impl Operand<'b>, axis: usize, reducer: impl FnOnce(Self, Self) -> Self) -> Self {
+        self.builder.accumulate(self, self.initial("accumulate", initial), axis, false, reducer)
     }
 
     /// Chooses one element at each place of `window`, and there combines that place's element of `source` into an

@@ -17,7 +17,7 @@ fn rounding_errors_that_grow_are_no_mismatch() {
 #[test]
 fn a_draw_on_which_a_loop_never_ends_is_passed_over() {
     let b = ComputationBuilder::new("halvings");
-    let largest = b.parameter("x", Shape::array::<f32>([1000])).abs().reduce_max([0]);
+    let largest = b.parameter("x", Shape::array::<f32>([1000])).abs().max([0]);
     let computation = b.build(b.while_loop(largest, |x| !x.lt(0.5), |x| x / 2.0)).unwrap();
     for seed in 0..4 {
         compare(&computation, Inputs::Random { seed }, &CompileOptions::default()).unwrap();

@@ -21,7 +21,7 @@ fn kernels(computation: &Computation) -> usize {
 fn softmax<'b>(x: Value<'b>, dimensions: &[usize]) -> Value<'b> {
     let last = dimensions.len() - 1;
     let per_row = [&dimensions[..last], &[1]].concat();
-    let weights = (x - x.reduce_max([last]).reshape(per_row.clone())).exp();
+    let weights = (x - x.max([last]).reshape(per_row.clone())).exp();
     weights / weights.sum([last]).reshape(per_row)
 }
 
@@ -54,7 +54,7 @@ fn attention_never_writes_the_whole_matrix_of_scores() {
 fn data_movement_folds_into_its_user() {
     let moved = computation([&[300, 200], &[100, 302]], |[x, y]| {
         let joined = x.builder().concatenate([x.t().reverse([1]).pad(0, [(0, 0), (1, 1)]), y], 0);
-        joined.slice([3, 0], [203, 300]).reshape([600, 100]) + 1
+        joined.slice(ndarray::s![3..203, 0..300]).reshape([600, 100]) + 1
     });
     assert_eq!(kernels(&moved), 1, "{}", explain(&moved, Stage::Fusions));
 }

@@ -98,12 +98,12 @@ impl Features {
         features.broadcast_in_dim(self.shape.dimensions.clone(), [self.axis])
     }
 
-    fn other_axes(&self) -> impl Iterator<Item = usize> {
-        (0..self.shape.rank()).filter(|&axis| axis != self.axis)
+    fn other_axes(&self) -> Vec<usize> {
+        (0..self.shape.rank()).filter(|&axis| axis != self.axis).collect()
     }
 
     fn mean<'b>(&self, array: Value<'b>) -> Value<'b> {
-        array.sum(self.other_axes()) / self.other_axes().map(|axis| self.shape.dimensions[axis] as f64).product::<f64>()
+        array.mean(self.other_axes())
     }
 
     fn deviation<'b>(&self, variance: Value<'b>) -> Value<'b> {

@@ -34,7 +34,8 @@ fn elementwise_ops_refuse_other_types_and_shapes() {
     check(ErrorKind::InvalidProgram, &[
         (|_, x| x + x.convert(F64), "add: element types differ: f32[2,3] and f64[2,3]"),
         (|_, x| x * x.t(), "multiply: cannot combine f32[2,3] and f32[3,2]: axis 0 is 2 in one and 3 in another"),
-        (|_, x| x - x.sum([0]),
+        (|_, x| x - x.sum(1), "subtract: cannot combine f32[2,3] and f32[2]: axis 1 is 3 in one and 2 in another"),
+        (|_, x| x.binary(BinaryOp::Subtract, x.sum(0), []),
             "subtract: cannot combine f32[2,3] and f32[3]: their ranks differ, so broadcast_dimensions must say which axes match"),
         (|_, x| x.binary(BinaryOp::Add, x, [1, 0]),
             "add: cannot combine f32[2,3] and f32[2,3]: broadcast_dimensions must be 2 increasing axes below 2, not [1, 0]"),
@@ -68,8 +69,8 @@ fn data_movement_refuses_axes_and_ranges_that_are_not_there() {
         (|_, x| x.transpose([0, 0]), "transpose: axis 0 of f32[2,3] appears twice among the permuted axes [0, 0]"),
         (|_, x| x.sum([0]).t(), "transpose: f32[3] needs 1 permuted axes, one for each axis, not 2"),
         (|_, x| x.reverse([2]), "reverse: f32[2,3] has no axis 2, which is among the reversed axes [2]"),
-        (|_, x| x.slice([0, 1], [2, 4]), "slice: 1..4 is not a range within axis 1 of f32[2,3]"),
-        (|_, x| x.slice([0, 0], [2]), "slice: the starts [0, 0], limits [2] and strides [1, 1] for f32[2,3] differ in length"),
+        (|_, x| x.slice(ndarray::s![0..2, 1..4]), "slice: 1..4 is not a range within axis 1 of f32[2,3]"),
+        (|_, x| x.slice_strided([0, 0], [2], [1, 1]), "slice: the starts [0, 0], limits [2] and strides [1, 1] for f32[2,3] differ in length"),
         (|_, x| x.slice_strided([0, 0], [2, 3], [1, 0]), "slice: the stride on axis 1 of f32[2,3] must be positive"),
         (|b, x| b.concatenate([x, x.t()], 0), "concatenate: f32[2,3] and f32[3,2] may differ only along axis 0"),
         (|b, _| b.concatenate([], 0), "concatenate: takes at least one operand"),
@@ -150,6 +151,46 @@ fn control_flow_refuses_regions_of_other_shapes() {
     ]);
     check(ErrorKind::Unsupported, &[
         (|b, x| b.map(x, |x| b.random_normal(Shape::scalar::<f32>(), x, 1)), "map: the function cannot hold checks, host calls or random draws"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_array_api_refuses_axes_ranges_and_subscripts_that_do_not_fit() {
+    check(ErrorKind::InvalidProgram, &[
+        (|_, x| x.sum(-3), "sum: f32[2,3] has no axis -3"),
+        (|_, x| x.max(0..usize::MAX), "max: f32[2,3] has no axis 2"),
+        (|_, x| x.softmax(2), "softmax: f32[2,3] has no axis 2"),
+        (|_, x| x.sum(..).layer_norm(1, 0, 0.0), "layer_norm: f32[] has no axis -1"),
+        (|_, x| x.convert(I32).mean(0), "mean: takes floats, not s32[2,3]; `convert` it first"),
+        (|_, x| x.slice_axis(0, ..0).argmax(0), "argmax: axis 0 of f32[0,3] is empty"),
+        (|_, x| x.reshape(x.dimensions::<3>()), "dimensions: f32[2,3] does not have rank 3"),
+        (|_, x| x / (6 / x.size(2)), "size: f32[2,3] has no axis 2"),
+        (|_, x| x.expand_dims(3), "expand_dims: a new axis of f32[2,3] cannot be axis 3"),
+        (|_, x| x.squeeze(-1), "squeeze: axis 1 of f32[2,3] does not have size 1"),
+        (|_, x| x.broadcast_to([3]), "broadcast_to: f32[2,3] has more axes than [3]"),
+        (|_, x| x.split::<2>(1)[0], "split: axis 1 of f32[2,3] has no 2 equal parts"),
+        (|_, x| x.slice(ndarray::s![-3]), "slice: axis 0 of f32[2,3] has no index -3"),
+        (|_, x| x.slice(ndarray::s![.., -4..]), "slice: -4.. is not a range within axis 1 of f32[2,3]"),
+        (|_, x| x.slice(ndarray::s![0, 0, 0]), "slice: f32[2,3] has no axis 2"),
+        (|_, x| x.slice_axis(1, ndarray::Slice { start: 0, end: None, step: 0 }), "slice: the step on axis 1 of f32[2,3] is 0"),
+        (|_, x| x.take(x, 0), "gather: the indices into f32[2,3] must be integers, not f32[2,3]"),
+        (|_, x| x.matmul(x), "matmul: cannot multiply f32[2,3] by f32[2,3]: 3 columns meet 2 rows"),
+        (|_, x| x.matmul(x.slice_axis(0, ..1)), "matmul: cannot multiply f32[2,3] by f32[1,3]: 3 columns meet 1 rows"),
+        (|_, x| x.matmul(x.sum(..)), "matmul: cannot multiply f32[2,3] by f32[]: a scalar takes `*`"),
+        (|_, x| x.broadcast([4]).matmul(x.t().broadcast([5])),
+            "matmul: cannot multiply f32[4,2,3] by f32[5,3,2]: a batch axis is 4 in one operand and 5 in another"),
+        (|b, x| b.einsum("ij,jk", [x]), "einsum: `ij,jk`: describes 2 operands, not 1"),
+        (|b, x| b.einsum("ijk", [x]), "einsum: `ijk`: `ijk` does not name each axis of f32[2,3]"),
+        (|b, x| b.einsum("i.", [x]), "einsum: `i.`: '.' is not a letter"),
+        (|b, x| b.einsum("ij->k", [x]), "einsum: `ij->k`: the result's `k` is repeated, or is in no operand"),
+        (|b, x| b.einsum("ii", [x]), "einsum: `ii`: `i` names axes of f32[2,3] that differ in size"),
+        (|b, x| b.einsum("ij,jk", [x, x]), "einsum: `ij,jk`: `j` is 3 in one operand and 2 in another"),
+        (|b, x| b.for_loop(0..3, x, |_, x| x.t()), "for_loop: the body must give f32[2,3], not f32[3,2]"),
+        (|b, x| b.for_loop(x..x, x, |_, x| x), "for_loop: the bounds must be integers, not f32"),
+        (|b, x| b.scan(x, x, |_, row| (row, ())).0, "scan: the step must give the carry f32[2,3], not f32[3]"),
+        (|b, x| b.scan(x, [x, x.t()], |x, _| (x, ())).0,
+            "scan: the inputs must be arrays with first axes of one size, not (f32[2,3], f32[3,2])"),
     ]);
 }
 

@@ -96,10 +96,19 @@ fn operators_composite_ops_and_closures_report_the_users_line() {
         |_, x| (x + x.t(), line!()),
         |_, x| (1 << x, line!()),
         |_, x| (!x, line!()),
-        |_, x| (x.reduce_max([5]), line!()),
+        |_, x| (x.max([5]), line!()),
         |_, x| (x.sum([0, 1]).sort(), line!()),
         |_, x| (x.unpack::<[Value<'_>; 2]>()[0], line!()),
         |b, x| (b.random_normal(Shape::array::<f32>([2]), x, 1), line!()),
+        |_, x| (x.layer_norm(x.t(), 0, 0.0), line!()),
+        |b, x| {
+            let mut line = 0;
+            let (last, ()) = b.scan(x, x, |carry, _| {
+                line = line!() + 1;
+                (!carry, ())
+            });
+            (last, line)
+        },
         |_, x| {
             let mut line = 0;
             let reduced = x.reduce(0, [0], |a, b| {

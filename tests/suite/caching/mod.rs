@@ -38,7 +38,7 @@ fn near_misses() -> Vec<(Computation, CompileOptions, f32)> {
     let summed = |axis: usize| {
         let b = ComputationBuilder::new("summed");
         let matrix = b.constant(Tensor::new([2, 2], &[1.0f32, 2.0, 4.0, 8.0]).unwrap());
-        b.build((matrix * b.parameter("x", Shape::scalar::<f32>())).sum([axis]).reduce_max([0])).unwrap()
+        b.build((matrix * b.parameter("x", Shape::scalar::<f32>())).sum([axis]).max([0])).unwrap()
     };
     let programs = [
         (scale(3.0), 6.0),

@@ -50,7 +50,7 @@ fn model() -> (Computation, [Tensor; 2]) {
         |(step, _)| step.lt(steps),
         |(step, y)| {
             let y = (y * b.constant(weights(2.0).reshape([1, 5000]).unwrap())).sin();
-            (step + 1, y - y.reduce_max([1]).reshape([64, 1]) + b.random_uniform(Shape::scalar::<f32>(), 0.0, 1.0))
+            (step + 1, y - y.max([1]).reshape([64, 1]) + b.random_uniform(Shape::scalar::<f32>(), 0.0, 1.0))
         },
     );
     let elements: Vec<_> = (0..64 * 5000).map(|number| (number % 997) as f32).collect();

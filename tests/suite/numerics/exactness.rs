@@ -243,7 +243,7 @@ fn subnormals_are_not_flushed(runner: &Runner) {
         let times = |factor: f64, length| floats(element, vec![least * factor; length]);
         runner.check(
             [&times(1.0, 35)],
-            |b, [x]| b.tuple([x + x, x * 3, x.max(0), x.gt(0), x.ceil(), x.convert(F64), x.sum([0]).reshape([1])]),
+            |b, [x]| b.tuple([x + x, x * 3, x.maximum(0), x.gt(0), x.ceil(), x.convert(F64), x.sum([0]).reshape([1])]),
             (
                 times(2.0, 35),
                 times(3.0, 35),

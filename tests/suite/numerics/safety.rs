@@ -64,7 +64,7 @@ fn a_narrow_index_reaches_past_its_types_range_of_offsets(runner: &Runner) {
     for (element, row) in [(U8, 200), (I8, 127), (I16, 299), (U16, 299)] {
         runner.check(
             [&table, &integers(element, [row])],
-            |_, [x, at]| x.gather(at, &rows(2), [1, 400]).slice([0, 399], [1, 400]),
+            |_, [x, at]| x.gather(at, &rows(2), [1, 400]).slice(ndarray::s![0..1, 399..400]),
             array![[row as i32 * 1000 + 399]],
         );
     }
@@ -81,7 +81,7 @@ fn empty_arrays_pass_through_every_op(runner: &Runner) {
                 empty.exp() + 1,
                 empty.sort(),
                 empty.reverse([0]),
-                empty.scan(0, 0, |a, b| a + b),
+                empty.accumulate(0, 0, |a, b| a + b),
                 full.gather(at, &rows(2), [1, 3]),
                 empty.dot(full.t()).dot(full),
                 b.map(empty, |x| -x),
@@ -97,7 +97,7 @@ fn empty_arrays_pass_through_every_op(runner: &Runner) {
                 untouched,
                 into_nothing,
                 empty.reduce(7, [0], |a, b| a * b),
-                empty.reduce_max([0, 1]),
+                empty.max([0, 1]),
                 empty.t().dot(empty),
                 empty.pad(9, [(1, 0), (0, -2)]),
             ])
@@ -185,7 +185,7 @@ fn a_carry_may_read_any_part_of_its_old_self(runner: &Runner) {
                             [
                                 transposed.t() * 2 + transposed,
                                 shifted,
-                                centred + centred.slice([0, 0], [1, 1]) + 1,
+                                centred + centred.slice(ndarray::s![0..1, 0..1]) + 1,
                                 squared.dot(squared),
                             ],
                         )
@@ -219,7 +219,9 @@ fn high_ranks_work(runner: &Runner) {
     let expected = crate::ops::reductions::folded(&(&input + &input.t()), &odd, 0, |a, b| a + b);
     runner.check(
         [&typed(F32, &input)],
-        |_, [x]| (x + x.transpose((0..10).rev())).pad(0, [(0, 1); 10]).slice([0; 10], [2; 10]).sum(odd),
+        |_, [x]| {
+            (x + x.transpose((0..10).rev())).pad(0, [(0, 1); 10]).slice_strided([0; 10], [2; 10], [1; 10]).sum(odd)
+        },
         typed(F32, &expected),
     );
 }
@@ -235,9 +237,9 @@ fn arrays_of_more_than_two_to_the_31_elements_use_wide_indices() {
                 let huge = tail.pad(0, [PadAxis { low: START as i64, high: 0, interior: 0 }]).barrier();
                 let last = b.iota(Shape::array::<i64>([START + 5]), 0).gather(at, &rows(1), [1]);
                 b.tuple([
-                    huge.slice([START - 1], [START + 2]),
+                    huge.slice_axis(0, START - 1..START + 2),
                     huge.gather(at, &rows(1), [1]),
-                    huge.dynamic_slice(at.slice([0], [1]), [2]),
+                    huge.dynamic_slice(at.slice_axis(0, 0..1), [2]),
                     huge.sum([0]),
                     last,
                 ])

@@ -35,7 +35,7 @@ fn short_sums_add_in_index_order(runner: &Runner) {
             [&input, &tensor(matrix.t())],
             |b, [rows, columns]| {
                 let windows = rows.reduce_window(0, &Window::new([1, terms], [1, 1], Padding::Valid), |a, b| a + b);
-                let last = rows.scan(0, 1, |a, b| a + b).slice_axis(1, terms - 1..terms);
+                let last = rows.accumulate(0, 1, |a, b| a + b).slice_axis(1, terms - 1..terms);
                 b.tuple([rows.sum([1]), columns.sum([0]), windows.reshape([37]), last.reshape([37])])
             },
             (&sums, &sums, &sums, &sums),
@@ -66,7 +66,7 @@ fn half_precision_sums_accumulate_in_f32(runner: &Runner) {
                     x.dot(x),
                     signal.conv(signal, [1], Padding::Valid),
                     x.reduce_window(0, &window, |a, b| a + b),
-                    x.scan(0, 0, |a, b| a + b).slice([4095], [4096]),
+                    x.accumulate(0, 0, |a, b| a + b).slice_axis(0, 4095..4096),
                 ];
                 b.tuple(sums.map(|sum| sum.reshape([1])))
             },
@@ -128,12 +128,12 @@ fn one_nan_anywhere_makes_an_extreme_nan(runner: &Runner) {
         let nans = floats(element, [f64::NAN; 70]);
         runner.check(
             [&square.reshape([70, 70]).unwrap()],
-            |b, [x]| b.tuple([x.reduce_max([0]), x.reduce_max([1]), x.reduce_min([0]), x.reduce_min([1])]),
+            |b, [x]| b.tuple([x.max([0]), x.max([1]), x.min([0]), x.min([1])]),
             (&nans, &nans, &nans, &nans),
         );
         for position in [0, 4321, 10_000] {
             let long = floats(element, (0..10_001).map(|at| if at == position { f64::NAN } else { 1.0 }));
-            runner.check([&long], |_, [x]| x.reduce_max([0]).reshape([1]), floats(element, [f64::NAN]));
+            runner.check([&long], |_, [x]| x.max([0]).reshape([1]), floats(element, [f64::NAN]));
         }
     }
 }
@@ -145,8 +145,8 @@ fn extremes_and_sums_keep_the_sign_of_zero(runner: &Runner) {
             [&tensor(mixed), &tensor(vec![-0.0_f32; length])],
             |b, [mixed, negative]| {
                 b.tuple([
-                    mixed.reduce_max([0]),
-                    (-mixed).reduce_min([0]),
+                    mixed.max([0]),
+                    (-mixed).min([0]),
                     negative.sum([0]),
                     negative.reduce(-0.0, [0], |a, b| a + b),
                 ])
@@ -173,7 +173,7 @@ fn check_every_thread_count<const N: usize>(inputs: [&Tensor; N], body: impl Bod
 fn every_run_and_thread_count_gives_the_same_bits() {
     let (large, square) = (uneven(1, &[1030, 1021]), uneven(2, &[300, 300]));
     check_every_thread_count([&large], |b, [x]| {
-        b.tuple([x.sum([0]), x.sum([1]), x.sum([0, 1]), x.reshape([1030 * 1021]).scan(0, 0, |a, b| a + b)])
+        b.tuple([x.sum([0]), x.sum([1]), x.sum([0, 1]), x.reshape([1030 * 1021]).accumulate(0, 0, |a, b| a + b)])
     });
     check_every_thread_count([&large], |_, [x]| x.tanh().exp().binary(BinaryOp::Divide, x.tanh().exp().sum([1]), [0]));
     check_every_thread_count([&large, &square], |b, [x, y]| {

@@ -61,7 +61,7 @@ fn complex_numbers_order_by_real_then_imaginary_part(runner: &Runner) {
         let (greater, lesser) =
             (floats(element, [2.0, 0.0, 2.0, 3.0, 4.0, 5.0]), floats(element, [1.0, 9.0, 2.0, 1.0, 4.0, 5.0]));
         let expected = (greater, lesser, [false, false, true], [true, true, false], [true, false, false]);
-        runner.check([&x, &y], |b, [x, y]| b.tuple([x.max(y), x.min(y), x.eq(y), x.ne(y), x.lt(y)]), expected);
+        runner.check([&x, &y], |b, [x, y]| b.tuple([x.maximum(y), x.minimum(y), x.eq(y), x.ne(y), x.lt(y)]), expected);
     }
 }
 

@@ -107,7 +107,9 @@ fn boolean_ops_are_logical(runner: &Runner) {
     let (and, or) = (table([0, 0, 0, 1]), table([0, 1, 1, 1]));
     runner.check(
         [&table([0, 0, 1, 1]), &table([0, 1, 0, 1])],
-        |b, [x, y]| b.tuple([x & y, x * y, x.min(y), x | y, x + y, x.max(y), x ^ y, !x, x.lt(y), x.ge(y), x.eq(y)]),
+        |b, [x, y]| {
+            b.tuple([x & y, x * y, x.minimum(y), x | y, x + y, x.maximum(y), x ^ y, !x, x.lt(y), x.ge(y), x.eq(y)])
+        },
         (
             &and,
             &and,

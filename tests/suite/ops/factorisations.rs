@@ -178,7 +178,7 @@ fn tridiagonal_solves_pivot_and_report_singular_systems() {
             let (bands, sides) =
                 ([case.random(3, order), Matrix::zeros([3, order])], [(); 2].map(|()| case.random(order, 3)));
             let results = case.run([&bands, &sides], |b, [bands, sides]| {
-                let diagonal = |row| bands.slice([0, row, 0], [2, row + 1, order]).reshape([2, order]);
+                let diagonal = |row| bands.take(row as i32, 1);
                 b.tuple(<[_; 2]>::from(sides.tridiagonal_solve(diagonal(0), diagonal(1), diagonal(2))))
             });
             let [[x, status], [_, singular]] = &results[..] else { panic!() };
@@ -221,7 +221,7 @@ fn qr_has_lapacks_reflectors_and_each_op_on_them_agrees() {
             let others = vec![case.random(rows, rows); batch.len()];
             let results = case.run([&batch, &others], |b, [a, other]| {
                 let (factors, taus) = a.qr();
-                let thin = factors.slice([0; 3], [batch.len(), rows, short]).householder_product(taus);
+                let thin = factors.slice_axis(-1, ..short).householder_product(taus);
                 let apply = |left_side, adjoint| factors.apply_householder(taus, other, left_side, adjoint);
                 b.tuple([
                     factors,

@@ -77,8 +77,8 @@ fn dynamic_update_leaves_its_operand_for_other_uses(runner: &Runner) {
         [&typed(F32, &input), &tensor(3)],
         |b, [x, start]| {
             let (kept, overwritten) = ((x * 2).barrier(), (x + x).barrier());
-            let onto_itself = overwritten.dynamic_update_slice(overwritten.slice([0], [150]), start);
-            b.tuple([kept.dynamic_update_slice(kept.slice([0], [150]), start) - kept, onto_itself])
+            let onto_itself = overwritten.dynamic_update_slice(overwritten.slice_axis(0, 0..150), start);
+            b.tuple([kept.dynamic_update_slice(kept.slice_axis(0, 0..150), start) - kept, onto_itself])
         },
         (typed(F32, &(&shifted - &input * 2)), typed(F32, &shifted)),
     );
@@ -233,7 +233,7 @@ fn scatter_updates_several_arrays_together(runner: &Runner) {
         ],
         |b, [best, owner, at, bids, bidders]| {
             b.tuple(b.scatter([best, owner], at, [bids, bidders], &rows(1), |[best, owner], [bid, bidder]| {
-                [best.max(bid), bid.gt(best).select(bidder, owner)]
+                [best.maximum(bid), bid.gt(best).select(bidder, owner)]
             }))
         },
         ([5.0_f32, 9.0], [0_i8, 1]),

@@ -7,6 +7,7 @@
 pub mod data;
 pub mod runner;
 
+mod array;
 mod complex;
 mod control;
 mod conversions;

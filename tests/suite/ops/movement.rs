@@ -136,7 +136,7 @@ fn concatenate_joins_along_any_axis(runner: &Runner) {
     let backwards = typed(I32, &grid(&[100], |at| input[99 - at[0]] + 1));
     runner.check(
         [&typed(I32, &input)],
-        |b, [x]| b.concatenate((0..100).rev().map(|at| x.slice([at], [at + 1])), 0) + 1,
+        |b, [x]| b.concatenate((0..100).rev().map(|at| x.slice_axis(0, at..at + 1)), 0) + 1,
         backwards,
     );
 }

@@ -137,7 +137,7 @@ fn products_take_and_feed_other_ops(runner: &Runner) {
         runner.check(
             [&typed(F32, &lhs), &typed(F32, &rhs), &typed(F32, &bias)],
             |b, [x, w, bias]| {
-                let y = (x + x).dot(w).binary(BinaryOp::Subtract, bias, [1]).max(1);
+                let y = (x + x).dot(w).binary(BinaryOp::Subtract, bias, [1]).maximum(1);
                 b.tuple([y, y.sum([1]), x.reverse([1]).dot(w.reverse([0])).slice_axis(1, 1..columns)])
             },
             (

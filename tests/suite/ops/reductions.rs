@@ -43,7 +43,7 @@ fn reduce_takes_every_set_of_axes(runner: &Runner) {
             let expected = (typed(element, &sum(&input, &axes)), typed(element, &folded(&input, &axes, -99, i64::max)));
             runner.check(
                 [&typed(element, &input)],
-                |b, [x]| b.tuple([x.sum(axes.clone()), x.reduce_max(axes.clone())]),
+                |b, [x]| b.tuple([x.sum(axes.clone()), x.max(axes.clone())]),
                 expected,
             );
         }
@@ -65,7 +65,7 @@ fn reduce_takes_every_type(runner: &Runner) {
             );
             runner.check(
                 [&typed(element, &input)],
-                |b, [x]| b.tuple([x.reduce_max(axes.to_vec()), x.reduce_min(axes.to_vec())]),
+                |b, [x]| b.tuple([x.max(axes.to_vec()), x.min(axes.to_vec())]),
                 expected,
             );
         }
@@ -145,7 +145,7 @@ fn reductions_feed_the_rows_that_they_came_from(runner: &Runner) {
             runner.check(
                 [&typed(F32, &input)],
                 |b, [x]| {
-                    let shifted = x.binary(BinaryOp::Subtract, x.reduce_max([axis]), [1 - axis]);
+                    let shifted = x.binary(BinaryOp::Subtract, x.max([axis]), [1 - axis]);
                     let total = shifted.square().sum([axis]);
                     b.tuple([shifted.binary(BinaryOp::Add, total, [1 - axis]), total])
                 },
@@ -173,8 +173,8 @@ fn scan_runs_both_ways_along_any_axis(runner: &Runner) {
                 [&typed(element, &input)],
                 |b, [x]| {
                     b.tuple([
-                        x.scan(5, axis, |a, b| a + b),
-                        b.scan(x, b.constant(5).convert(element), axis, true, |a, b| a + b),
+                        x.accumulate(5, axis, |a, b| a + b),
+                        b.accumulate(x, b.constant(5).convert(element), axis, true, |a, b| a + b),
                     ])
                 },
                 (typed(element, &running(input.clone())), typed(element, &flipped(running(flipped(input.clone()))))),
@@ -187,12 +187,12 @@ fn scan_carries_several_arrays_in_order(runner: &Runner) {
     runner.check(
         [&tensor([1, 2, 3]), &tensor([2.0_f32, 1.0, 4.0])],
         |b, [digits, heights]| {
-            b.tuple(b.scan(
+            b.tuple(b.accumulate(
                 [digits, heights],
                 [b.constant(9), b.constant(0.0_f32)],
                 0,
                 false,
-                |[number, peak], [digit, height]| [number * 10 + digit, peak.max(height)],
+                |[number, peak], [digit, height]| [number * 10 + digit, peak.maximum(height)],
             ))
         },
         ([91, 912, 9123], [2.0_f32, 2.0, 4.0]),

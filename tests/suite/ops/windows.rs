@@ -86,7 +86,7 @@ fn reduce_window_takes_strides_dilations_and_padding(runner: &Runner) {
                     b.tuple([
                         x.reduce_window(0, &window, |a, b| a + b),
                         x.reduce_window(1, &window, |a, b| a + b),
-                        x.reduce_window(-5, &window, |a, b| a.max(b)),
+                        x.reduce_window(-5, &window, |a, b| a.maximum(b)),
                     ])
                 },
                 (
@@ -139,7 +139,7 @@ fn reduce_window_reduces_several_arrays_together(runner: &Runner) {
                 arrays,
                 initial,
                 &Window::new([2], [1], Padding::Same),
-                |[best, at], [next, next_at]| [best.max(next), next.gt(best).select(next_at, at)],
+                |[best, at], [next, next_at]| [best.maximum(next), next.gt(best).select(next_at, at)],
             ))
         },
         ([7.0_f32, 7.0, 7.0, 1.0, 0.0], [1_u8, 1, 2, 3, 4]),

@@ -23,7 +23,7 @@ pub fn while_loop<'b>(g: &mut Generator<'b>) {
     let looks_at_carry = g.one_in(5) && shape.element_count() > 0 && !shape.element.is_complex();
     let condition = |carries: Value<'b>| {
         let (more, x) = (carries.element(0).lt(limit), carries.element(1));
-        if looks_at_carry { more & x.convert(ElementType::Pred).reduce_max(0..shape.rank()) } else { more }
+        if looks_at_carry { more & x.convert(ElementType::Pred).max(0..shape.rank()) } else { more }
     };
     let results = b.while_loop(b.tuple(initial), condition, |carries| {
         let carries = elements_of(carries);

@@ -33,7 +33,8 @@ pub fn refit<'b>(g: &mut Generator<'b>, value: Value<'b>, dimensions: &[usize]) 
         value = value.pad(g.b.constant(true).convert(shape.element), amounts);
     } else if shape.dimensions[..] != sizes {
         let starts: Vec<_> = (0..sizes.len()).map(|axis| g.random.usize(..=surplus(axis) as usize)).collect();
-        value = value.slice(starts.clone(), starts.iter().zip(&sizes).map(|(start, size)| start + size));
+        value =
+            value.slice(Vec::from_iter(starts.iter().zip(&sizes).map(|(&start, size)| (start..start + size).into())));
     }
     stretch(if kept == sizes { value } else { value.reshape(kept) }, dimensions, &axes)
 }

@@ -79,7 +79,7 @@ pub fn normalize(g: &mut Generator) {
     let axes = reduced_axes(g, shape.rank());
     let kept: Vec<_> = (0..shape.rank()).filter(|axis| !axes.contains(axis)).collect();
     for _ in 0..g.random.usize(1..3) {
-        let reduced = if g.one_in(2) { x.sum(axes.clone()) } else { x.reduce_max(axes.clone()) };
+        let reduced = if g.one_in(2) { x.sum(axes.clone()) } else { x.max(axes.clone()) };
         let op = g.choose(&[BinaryOp::Subtract, BinaryOp::Multiply, BinaryOp::Divide]);
         x = x.binary(op, stretch(reduced, &shape.dimensions, &kept), []);
         if g.one_in(4) {
@@ -148,7 +148,7 @@ pub fn reduce_window(g: &mut Generator) {
 pub fn scan(g: &mut Generator) {
     let (b, Reduction { shape, arrays, initial, op }) = (g.b, reduction(g));
     let (axis, reverse) = (g.random.usize(..shape.rank()), g.one_in(3));
-    let results = b.scan(arrays, initial, axis, reverse, |first, second| combine(g, op, first, second));
+    let results = b.accumulate(arrays, initial, axis, reverse, |first, second| combine(g, op, first, second));
     add_all(g, results);
 }
 

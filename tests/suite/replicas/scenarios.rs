@@ -115,8 +115,8 @@ pub fn each_plain_reducer_works_on_each_kind_of_element(four: &Four) {
             b.tuple([
                 integers.cross_replica_sum(),
                 integers.all_reduce(&all(), |a, b| a * b),
-                integers.all_reduce(&all(), |a, b| a.min(b)),
-                integers.convert(ElementType::U8).all_reduce(&all(), |a, b| a.max(b)),
+                integers.all_reduce(&all(), |a, b| a.minimum(b)),
+                integers.convert(ElementType::U8).all_reduce(&all(), |a, b| a.maximum(b)),
                 integers.all_reduce(&all(), |a, b| a ^ b),
                 flags.cross_replica_sum(),
                 flags.all_reduce(&all(), |a, b| a & b),
@@ -128,10 +128,10 @@ pub fn each_plain_reducer_works_on_each_kind_of_element(four: &Four) {
         |b, id| {
             let (zeros, with_nan) = (pick(id, [-0.0_f64, 0.0, -0.0, -0.0]), pick(id, [1.0, f32::NAN, 5.0, 0.0]));
             b.tuple([
-                zeros.all_reduce(&all(), |a, b| a.max(b)),
-                (-zeros).all_reduce(&all(), |a, b| a.min(b)),
-                with_nan.all_reduce(&all(), |a, b| a.max(b)),
-                with_nan.all_reduce(&all(), |a, b| a.min(b)),
+                zeros.all_reduce(&all(), |a, b| a.maximum(b)),
+                (-zeros).all_reduce(&all(), |a, b| a.minimum(b)),
+                with_nan.all_reduce(&all(), |a, b| a.maximum(b)),
+                with_nan.all_reduce(&all(), |a, b| a.minimum(b)),
                 // Each step rounds, so the ones are lost.
                 pick(id, [256.0, 1.0, 1.0, 1.0].map(bf16::from_f32)).cross_replica_sum(),
                 pick(id, [Complex32::new(1.0, 2.0); 4]).cross_replica_sum(),
@@ -258,8 +258,8 @@ pub fn one_failure_stops_replicas_that_loop_or_wait(four: &Four) {
 
 pub fn different_collectives_are_named(four: &Four) {
     let phrases = ["different collectives", "replica 2 is at all_reduce of s32[] among [0, 1, 2, 3] with maximum"];
-    let other_reducer =
-        four.compile(|b, id| b.if_else(id.eq(2), || id.all_reduce(&all(), |a, b| a.max(b)), || id.cross_replica_sum()));
+    let other_reducer = four
+        .compile(|b, id| b.if_else(id.eq(2), || id.all_reduce(&all(), |a, b| a.maximum(b)), || id.cross_replica_sum()));
     four.expect_failure(&other_reducer, ErrorKind::Collective, &phrases);
     let other_shape = four.compile(|b, id| {
         b.if_else(id.eq(0), || id.broadcast([9]).cross_replica_sum().sum([0]), || id.cross_replica_sum())

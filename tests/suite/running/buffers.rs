@@ -120,7 +120,7 @@ fn donation_changes_no_result_of_random_programs() {
                 1 => x.t() - y,
                 2 => x.reverse([0]),
                 3 => x.dot(y),
-                4 => x.dynamic_update_slice(y.slice([0, 0], [1, 2]), (b.constant(1), b.constant(0))),
+                4 => x.dynamic_update_slice(y.slice(ndarray::s![0..1, 0..2]), (b.constant(1), b.constant(0))),
                 5 => b.while_loop((b.constant(0), x, y), |(n, ..)| n.lt(3), turn).1,
                 6 => b.if_else(x.sum([0, 1]).gt(0), || y, || x * 3),
                 _ => x.sort() + y.sum([0, 1]),

@@ -277,7 +277,7 @@ fn rng_draws_afresh_from_its_range() {
 fn ops_that_stablehlo_lacks_print_and_read_back() {
     let b = ComputationBuilder::new("lacking");
     let x = b.parameter("x", Shape::array::<f32>([4]));
-    let scanned = x.scan(0.0, 0, |sum, element| sum - element);
+    let scanned = x.accumulate(0.0, 0, |sum, element| sum - element);
     let pooled = x.reduce_window(0.0, &Window::new([3], [1], Padding::Same), |sum, element| sum + element);
     let parts = x.complex(x).bitcast(tensorlift::ElementType::F32);
     let (factor, status) = x.reshape([4, 1, 1]).cholesky(true);
