@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::ir::{Program, Signature};
 use crate::stablehlo;
+use crate::tensor::Tensor;
 
 /// A well-typed program that is not compiled yet. Clones share it.
 #[derive(Clone)]
@@ -24,6 +25,12 @@ impl Computation {
     /// Reads StableHLO text. Its entry is `@main`, or its only function.
     pub fn from_stablehlo(text: &str) -> Result<Self> {
         stablehlo::parse(text, None).map(Self::from_program)
+    }
+
+    /// Reads StableHLO text whose `dense_resource<0>`, `dense_resource<1>` and so on stand for these constants.
+    pub fn from_stablehlo_with_constants(text: &str, constants: Vec<Tensor>) -> Result<Self> {
+        let attachments = stablehlo::Attachments { origins: Vec::new(), constants };
+        stablehlo::parse_with_attachments(text, &attachments).map(Self::from_program)
     }
 
     /// Reads a file of StableHLO text, whose name errors will then give.

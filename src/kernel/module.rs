@@ -33,6 +33,8 @@ pub struct Resources {
     pub local_bytes: usize,
     /// Whether any generated kernel is worth running on several threads.
     pub parallel: bool,
+    /// Whether the code has a loop that polls for cancellation.
+    pub has_loops: bool,
     /// The code expects each of these parameters to be in the memory of its result.
     pub aliases: Vec<Alias>,
     /// Unless there are none, the code must be given a [`TimingContext`].
@@ -83,6 +85,7 @@ impl Resources {
             arena_bytes: _,
             local_bytes: _,
             parallel: _,
+            has_loops: _,
         } = self;
         let sources = timed_steps.iter_mut().flat_map(|step| &mut step.sources).map(|(_, origin)| origin);
         effects.iter_mut().map(|site| &mut site.origin).chain(sources)

@@ -142,6 +142,11 @@ impl Executable {
         self.native().map(Native::kernel_times).unwrap_or_default()
     }
 
+    /// Whether a run may reach a `while`, at whose turns a token can stop it. The interpreter's always may.
+    pub fn has_loops(&self) -> bool {
+        self.native().is_none_or(|native| native.resources().has_loops)
+    }
+
     /// How many of the program's `check` ops have run and held, over all calls so far.
     pub fn checks_held(&self) -> u64 {
         self.effects.checks_held.load(std::sync::atomic::Ordering::Relaxed)

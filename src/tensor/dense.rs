@@ -51,7 +51,7 @@ impl Tensor {
     }
 
     /// Whether no other tensor has this memory. Whoever has the only access to this one may then write to it.
-    pub(crate) fn is_unshared(&self) -> bool {
+    pub fn is_unshared(&self) -> bool {
         let is_unshared = Arc::strong_count(&self.storage) == 1;
         // What other threads read before they dropped their clones happens before any write.
         atomic::fence(atomic::Ordering::Acquire);

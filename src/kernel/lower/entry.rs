@@ -217,6 +217,7 @@ impl Program<'_> {
     }
 
     fn repeat(&mut self, b: &mut Builder, repeat: &Loop) {
+        self.output.module.resources.has_loops = true;
         let buffers = &self.plan.buffers;
         let small: Vec<_> = repeat.carries.iter().filter(|carry| buffers[carry.current].in_registers).collect();
         let rotating: Vec<_> = repeat.rotation.iter().map(|&(buffer, _)| buffers.owner(buffer)).collect();

@@ -1,0 +1,57 @@
+//! What the whole process shares: the logger and the counters.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use tensorlift::{Counters, Logger, Severity};
+
+use crate::errors::raise;
+
+/// Gives each message of the library to `logger(level, message)`, with a level of `logging`'s. `None` drops them.
+///
+/// At first they go to `logging.getLogger("tensorlift")`.
+#[pyfunction]
+pub fn set_logger(logger: Option<Py<PyAny>>) -> PyResult<()> {
+    let forward = |logger: Py<PyAny>| -> Logger {
+        Arc::new(move |severity, message| {
+            let level = match severity {
+                Severity::Verbose | Severity::Trace | Severity::Debug => 10,
+                Severity::Info => 20,
+                Severity::Warning => 30,
+                Severity::Error => 40,
+                Severity::Fatal => 50,
+            };
+            Python::try_attach(|py| {
+                if let Err(error) = logger.call1(py, (level, message)) {
+                    error.write_unraisable(py, Some(logger.bind(py)));
+                }
+            });
+        })
+    };
+    tensorlift::set_logger(logger.map(forward)).map_err(raise)
+}
+
+/// At 0 the logger gets no debugging messages. 1, the default, adds those of compiles and failures, and 2 adds all.
+#[pyfunction]
+pub fn set_verbosity(level: usize) {
+    tensorlift::set_verbosity(level);
+}
+
+/// The value of a counter, or -1 if none has this name.
+#[pyfunction]
+pub fn get_perf_counter(name: &str) -> i64 {
+    Counters::process().get(name).unwrap_or(-1)
+}
+
+/// Sets a counter, which goes on counting from there.
+#[pyfunction]
+pub fn set_perf_counter(name: &str, value: i64) -> PyResult<()> {
+    Counters::process().set(name, value).map_err(raise)
+}
+
+/// Every counter, by its name.
+#[pyfunction]
+pub fn perf_counters() -> BTreeMap<&'static str, i64> {
+    Counters::process().iter().collect()
+}
