@@ -34,6 +34,7 @@ mod donation;
 mod explain;
 mod object;
 mod saving;
+mod specialized;
 mod statistics;
 
 pub use builder::{
@@ -60,13 +61,14 @@ pub use runtime::{
 };
 pub use runtime::{Context, Counters, catch_panic};
 pub use saving::SavedExecutable;
+pub use specialized::{SpecializeOptions, Specialized};
 pub use statistics::Statistics;
 pub use status::Status;
 pub use tensor::BorrowedArray;
 #[cfg(feature = "npz")]
 pub use tensor::npz;
 pub use tensor::{
-    ArrayShape, Axes, Dimensions, Element, ElementKind, ElementType, IntoLiteral, Literal, Shape, Tensor,
+    ArrayShape, Axes, Dimensions, Element, ElementKind, ElementType, IntoLiteral, Literal, Shape, Tensor, Weights,
 };
 // The crates whose types are in the API, so that users need not match their versions.
 pub use {half, ndarray, num_complex};

@@ -18,6 +18,7 @@ mod reductions;
 mod scalar;
 mod scope;
 mod value;
+mod weights;
 
 use std::cell::RefCell;
 

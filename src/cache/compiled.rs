@@ -6,7 +6,7 @@ use super::container::{Reader, Section, Writer};
 use crate::codegen::Artifact;
 use crate::ir::{Interface, Signature};
 use crate::origin::Origin;
-use crate::tensor::ArrayShape;
+use crate::tensor::{ArrayShape, Packing};
 
 #[derive(Serialize, Deserialize)]
 pub struct Compiled {
@@ -16,8 +16,13 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn write(&self, writer: &mut Writer, key: &blake3::Hash) {
-        let constants = self.artifact.resources.constants.iter();
-        let constants: Vec<_> = constants.map(|constant| (writer.add_array(constant), constant.shape())).collect();
+        // A packed constant is stored as its source, which a saved program holds in any case.
+        let constants = self.artifact.resources.constants.iter().map(|constant| {
+            let (source, packing) = constant.packed_from().unzip();
+            let stored = source.as_ref().unwrap_or(constant);
+            ((writer.add_array(stored), stored.shape().clone()), packing)
+        });
+        let constants: Vec<_> = constants.collect();
         writer.set(Section::CodeKey, key.as_bytes().into());
         writer.set(Section::Code, postcard::to_stdvec(&(self, constants)).expect("a compiled program is plain data"));
     }
@@ -27,9 +32,14 @@ impl Compiled {
         if reader.section(Section::CodeKey) != key.as_bytes() {
             return None;
         }
-        let (mut compiled, constants): (Self, Vec<(usize, ArrayShape)>) =
+        let (mut compiled, constants): (Self, Vec<((usize, ArrayShape), Option<Packing>)>) =
             postcard::from_bytes(reader.section(Section::Code)).ok()?;
-        compiled.artifact.resources.constants = reader.arrays(constants).ok()?;
+        let (stored, packings): (Vec<_>, Vec<_>) = constants.into_iter().unzip();
+        let constants = reader.arrays(stored).ok()?.into_iter().zip(packings).map(|(stored, packing)| match packing {
+            Some(packing) => stored.packed(packing).ok(),
+            None => Some(stored),
+        });
+        compiled.artifact.resources.constants = constants.collect::<Option<_>>()?;
         Some(compiled)
     }
 

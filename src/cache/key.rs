@@ -60,8 +60,16 @@ impl Source {
             Self::Saved(_) => {}
         }
         let mut seen = FxHashSet::default();
-        let distinct = constants.into_iter().map(|tensor| tensor.bytes()).filter(|bytes| seen.insert(bytes.as_ptr()));
-        (bytes + distinct.map(<[u8]>::len).sum::<usize>()) as u64
+        let sources: Vec<_> = constants.iter().filter_map(|tensor| Some(tensor.packed_from()?.0)).collect();
+        let distinct = constants.into_iter().chain(&sources).filter(|tensor| seen.insert(tensor.address()));
+        (bytes + distinct.map(|tensor| tensor.shape().bytes()).sum::<usize>()) as u64
+    }
+
+    /// Whether some of its constants are in a file. Hashing those would take far longer than compiling.
+    pub(super) fn has_weights(&self) -> bool {
+        let Self::Graph(computation) = self else { return false };
+        let mut nodes = computation.program().graph.with_nested().into_iter().flat_map(|graph| graph.nodes());
+        nodes.any(|(_, node)| matches!(&node.op, Op::Constant(constant) if constant.0.is_weight()))
     }
 
     /// Stands for the program in any process. It reads all of it.

@@ -14,7 +14,7 @@ pub(crate) use self::compiled::Compiled;
 pub(crate) use self::container::{Reader, Writer, is_container};
 pub use self::disk::DiskCache;
 pub(crate) use self::key::{CodeOptions, Key, Source, code_key};
-use self::memory::MemoryCache;
+pub(crate) use self::memory::MemoryCache;
 use crate::codegen::Machine;
 use crate::error::Result;
 
@@ -98,7 +98,7 @@ impl Caches {
         machine: &Machine,
         compile: impl FnOnce() -> Result<Compiled>,
     ) -> Result<Compiled> {
-        let Some(disk) = &self.disk else { return compile() };
+        let Some(disk) = self.disk.as_ref().filter(|_| !key.source.has_weights()) else { return compile() };
         let name = code_key(machine, &key.options, Some(&key.source));
         if let Some(mut compiled) = disk.read(&name).and_then(|bytes| Compiled::read(&Reader::new(&bytes).ok()?, &name))
         {

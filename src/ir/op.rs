@@ -237,8 +237,8 @@ impl Constant {
     const COMPARED_BYTES: usize = 4096;
 
     fn identity(&self) -> (&ArrayShape, Result<&[u8], *const u8>) {
-        let bytes = self.0.bytes();
-        (self.0.shape(), if bytes.len() <= Self::COMPARED_BYTES { Ok(bytes) } else { Err(bytes.as_ptr()) })
+        let is_compared = self.0.shape().bytes() <= Self::COMPARED_BYTES && !self.0.is_weight();
+        (self.0.shape(), if is_compared { Ok(self.0.bytes()) } else { Err(self.0.address().cast_const()) })
     }
 }
 

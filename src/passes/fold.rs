@@ -13,8 +13,12 @@ pub const MAX_FOLDED_ELEMENTS: usize = 64;
 const MAX_FOLDING_STEPS: usize = 1024;
 
 impl Rewriter {
+    /// What a constant holds, unless it is a weight.
     pub fn tensor(&self, value: ValueId) -> Option<&Tensor> {
-        if let Op::Constant(constant) = self.source(value).0 { Some(&constant.0) } else { None }
+        match self.source(value).0 {
+            Op::Constant(constant) if !constant.0.is_weight() => Some(&constant.0),
+            _ => None,
+        }
     }
 
     /// The one element that a constant repeats.
@@ -46,7 +50,7 @@ impl Rewriter {
     fn is_known(&self, value: ValueId) -> bool {
         let is_small = || self.shape(value).element_count() <= MAX_FOLDED_ELEMENTS;
         match self.source(value) {
-            (Op::Constant(_), _) => true,
+            (Op::Constant(_), _) => self.tensor(value).is_some(),
             (Op::Iota { .. }, _) => self.context.fold_constants && is_small(),
             (Op::Broadcast { .. }, operand) => self.tensor(operand).is_some() && is_small(),
             _ => false,

@@ -39,7 +39,7 @@ fn fault(graph: &Graph, node: &Node, is_top: bool) -> Option<&'static str> {
     match &node.op {
         Op::Effect(_) | Op::Linalg(_) => None,
         Op::Parameter(_) if is_top => None,
-        Op::Constant(_) if values().any(is_empty) => None,
+        Op::Constant(constant) if values().any(is_empty) || constant.0.is_weight() => None,
         _ if values().any(is_empty) => Some("has a value with no elements"),
         Op::Fft { .. } | Op::Reinterpret(_) => None,
         _ if values().any(is_complex) => Some("has a complex value"),

@@ -10,8 +10,8 @@
 //! - The regions of `Reduce`, `ReduceWindow`, `Scan` and `Scatter` hold only scalar `Parameter`, `Constant` and
 //!   `Elementwise` nodes.
 //! - `Convolution` and `ReduceWindow` have `Padding::Valid` and no base dilation.
-//! - Complex values are only the top graph's parameters and results, and the operands and results of `Fft`,
-//!   `Linalg`, `Effect` and `Reinterpret`. There is no `Real`, `Imag` or `Complex` op.
+//! - Complex values are only the top graph's parameters and results, weights, and the operands and results of
+//!   `Fft`, `Linalg`, `Effect` and `Reinterpret`. There is no `Real`, `Imag` or `Complex` op.
 //! - A value with no elements is a `Constant`, a parameter of the top graph, or a result of an `Effect` or a
 //!   `Linalg`. Only those two ops and the top graph's results use one.
 //! - Each graph starts with its parameters, and every other node leads to a result or an effect.

@@ -76,6 +76,7 @@ impl Rewriter {
         let among = |values: &[ValueId]| values.iter().map(|&value| self.range(value)).reduce(Range::union);
         let positions = |size: usize| Some(Range::new(0, size.saturating_sub(1) as i128));
         let range = match op {
+            Op::Constant(constant) if constant.0.is_weight() => None,
             Op::Constant(constant) if shape.element_count() <= MAX_SCANNED_ELEMENTS => (0..shape.element_count())
                 .map(|position| Range::point(integer_at(&constant.0, position)))
                 .reduce(Range::union),

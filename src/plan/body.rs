@@ -8,7 +8,7 @@ use super::fuse::{self, Stage};
 use super::nest::{Nest, Role};
 use super::stages::{self, Bindings, Form};
 use super::steps::{Buffers, Home, Step, Takeover, Work, distinct, is_small, is_small_box};
-use super::{Options, axes, histogram, materialize, order, products, repack, routines, tile};
+use super::{Options, axes, histogram, materialize, order, products, routines, tile};
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Graph, NodeId, Op, ValueId};
 use crate::origin::Origin;
@@ -72,7 +72,7 @@ impl Planner {
                         .iter()
                         .for_each(|&value| bindings[value] = self.buffers.add(graph.shape(value).clone()).into());
                     let nest = stages::nest_for(graph, &bindings, id, |value| is_used[value]);
-                    self.add_nest(graph, &bindings, id, nest, &mut stages);
+                    self.add_nest(graph, &bindings, id, nest, &mut stages)?;
                 }
                 _ => {}
             }
@@ -84,7 +84,14 @@ impl Planner {
         Ok(Body { steps, results, origins })
     }
 
-    fn add_nest(&mut self, graph: &Graph, bindings: &Bindings, id: NodeId, nest: Nest, stages: &mut Vec<Stage>) {
+    fn add_nest(
+        &mut self,
+        graph: &Graph,
+        bindings: &Bindings,
+        id: NodeId,
+        nest: Nest,
+        stages: &mut Vec<Stage>,
+    ) -> Result<()> {
         let node = graph.node(id);
         let in_place =
             matches!(node.op, Op::DynamicUpdateSlice | Op::Scatter { .. }) && stages::form(graph, node) == Form::Nest;
@@ -108,15 +115,19 @@ impl Planner {
                 self.buffers[place.buffer].in_registers = is_small(&self.buffers[place.buffer].shape)
             });
             stages.extend(self.steps_for(nest).into_iter().map(Stage::Step));
-        } else if let Some(call) = products::library_call(&nest, self.options.library_side()) {
+        } else if let Some(call) = products::library_call(&nest, self.options.library_side())
+            && !(self.options.has_wide_vectors()
+                && nest.reads().any(|place| self.packable_constant(&nest, place).is_some()))
+        {
             stages.push(Stage::Step(call));
         } else {
             let mut nest = axes::order_reduced(axes::split_divided(nest));
-            for copy in repack::repack(&mut nest, &mut self.buffers, &self.options) {
+            for copy in self.repack(&mut nest)? {
                 self.add_repacking(copy, stages);
             }
             stages.push(Stage::Nest(nest));
         }
+        Ok(())
     }
 
     /// Adds a nest that repacks an operand: before the loop around it, if the operand does not change there.
@@ -177,7 +188,7 @@ impl Planner {
         }
     }
 
-    fn constant(&mut self, constant: &Constant) -> BufferId {
+    pub fn constant(&mut self, constant: &Constant) -> BufferId {
         *self.constant_buffers.entry(constant.clone()).or_insert_with(|| {
             let buffer = self.buffers.add(constant.0.shape().clone());
             self.buffers[buffer].home = Some(Home::Constant(self.constants.len()));

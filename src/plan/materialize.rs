@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::expr::op_cost;
 use super::stages::{self, Form};
 use super::steps::is_small;
-use crate::ir::{Graph, Node, NodeId, Op, ValueId};
+use crate::ir::{Elementwise, Graph, Node, NodeId, Op, ValueId};
 
 /// What writing an element to a buffer costs, in loads.
 const STORE_COST: f32 = 3.0;
@@ -104,6 +104,8 @@ fn element_costs(graph: &Graph, required: &mut SecondaryMap<NodeId, bool>) -> Se
             (Op::Constant(constant), _) if constant.0.shape().element_count() == 1 => 0.0,
             (_, Form::Given | Form::Nest | Form::Opaque) => 1.0,
             (Op::Iota { .. }, _) => 0.5,
+            // A weight that is stored in a narrow type is read in that, and not widened anew by every call.
+            (Op::Elementwise(Elementwise::Convert(_)), _) if is_constant(graph, node.operands[0]) => 1.0,
             (Op::Elementwise(op), _) => operands.sum::<f32>() + op_cost(*op),
             // What is broadcast is in the cache, if it is not in a register.
             (Op::Broadcast { .. }, _) if reuse(graph, node, 0) > 1.0 => cost_of(node.operands[0]).min(0.5),
@@ -207,4 +209,14 @@ fn reuse(graph: &Graph, node: &Node, position: usize) -> f32 {
 
 fn elements(graph: &Graph, value: ValueId) -> f32 {
     graph.shape(value).element_count().max(1) as f32
+}
+
+/// Whether a value is a constant, or a view of one.
+fn is_constant(graph: &Graph, value: ValueId) -> bool {
+    let source = |&value: &ValueId| {
+        let node = graph.producer(value);
+        matches!(node.op, Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_)).then(|| node.operands[0])
+    };
+    let mut views = std::iter::successors(Some(value), source).take(4);
+    views.any(|value| matches!(graph.producer(value).op, Op::Constant(_)))
 }

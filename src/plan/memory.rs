@@ -7,12 +7,13 @@ use cranelift_entity::SecondaryMap;
 use super::expr::BufferId;
 use super::steps::{Buffers, Home, Step, Work};
 use crate::error::{Error, ErrorKind, Result};
+use crate::tensor::Tensor;
 
 /// Every buffer in working memory starts on a cache line.
 pub const ALIGNMENT: usize = 64;
 
-/// Returns the size of the arena.
-pub fn assign_homes(steps: &[Step], buffers: &mut Buffers) -> Result<usize> {
+/// Returns the size of the arena. Of the constants, only those that some step reads are left.
+pub fn assign_homes(steps: &[Step], buffers: &mut Buffers, constants: &mut Vec<Tensor>) -> Result<usize> {
     let mut lives = Lives {
         buffers,
         spans: SecondaryMap::new(),
@@ -23,6 +24,13 @@ pub fn assign_homes(steps: &[Step], buffers: &mut Buffers) -> Result<usize> {
     };
     lives.walk(steps);
     let Lives { spans, is_addressed, .. } = lives;
+    let all = std::mem::take(constants);
+    for (id, buffer) in &mut buffers.0 {
+        if let Some(Home::Constant(number)) = buffer.home {
+            buffer.home = spans[id].map(|_| Home::Constant(constants.len()));
+            constants.extend(spans[id].map(|_| all[number].clone()));
+        }
+    }
     let homeless = spans.iter().filter(|&(buffer, _)| {
         buffers[buffer].home.is_none() && (is_addressed[buffer] || !buffers[buffer].in_registers)
     });

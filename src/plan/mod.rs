@@ -69,8 +69,12 @@ impl Options {
 
     /// The shortest side of a product that goes to the support library.
     fn library_side(&self) -> i64 {
-        // The library has the processor's widest vectors, and its own register tiles for narrow ones.
-        if self.cramped || self.vector_bytes <= 16 { 24 } else { 512 }
+        if self.cramped || !self.has_wide_vectors() { 24 } else { 512 }
+    }
+
+    /// The library has the processor's widest vectors, and its own register tiles for narrow ones.
+    fn has_wide_vectors(&self) -> bool {
+        self.vector_bytes > 16
     }
 }
 
@@ -98,9 +102,9 @@ pub fn plan(graph: &Graph, aliases: &[Alias], options: &Options) -> Result<Plan>
         targets[alias.result] = Some(buffer);
     }
     planner.deliver(&mut body, &targets);
-    let body::Planner { mut buffers, constants, .. } = planner;
+    let body::Planner { mut buffers, mut constants, .. } = planner;
     outline::outline(&mut body.steps, options);
-    let arena_bytes = memory::assign_homes(&body.steps, &mut buffers)?;
+    let arena_bytes = memory::assign_homes(&body.steps, &mut buffers, &mut constants)?;
     let plan = Plan { buffers, steps: body.steps, donated, results: body.results, constants, arena_bytes };
     if options.verify {
         check::check(&plan)?;

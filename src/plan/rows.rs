@@ -74,7 +74,7 @@ fn product_columns(nest: &Nest, options: &Options) -> Option<usize> {
     if !nest.is_contraction() || nest.axes_with(Role::Free).count() < 2 {
         return None;
     }
-    let vector = best_axis(nest, options.lanes(nest), false).0;
+    let vector = best_axis(nest, options.lanes(nest)).0;
     vector.filter(|&axis| nest.axes[axis].role == Role::Free).or(nest.axes_with(Role::Free).next_back())
 }
 

@@ -74,7 +74,7 @@ pub fn period(nest: &Nest, axis: usize, lanes: i64) -> Option<i64> {
 /// The nest with its axes arranged for vectors, and the axis to put in the lanes, if any is better than none.
 pub fn arrange(nest: Nest, lanes: i64) -> (Nest, Option<usize>) {
     let mut nest = axes::merge_contiguous(nest);
-    let mut best = best_axis(&nest, lanes, false);
+    let mut best = best_axis(&nest, lanes);
     // Short last axes, such as colours or coordinates, fill vectors better together with the axis before them.
     let mut merged = None;
     for _ in 0..2 {
@@ -89,7 +89,7 @@ pub fn arrange(nest: Nest, lanes: i64) -> (Nest, Option<usize>) {
             break;
         }
         let candidate = axes::merge(source, outer);
-        let cost = cost_along(&candidate, outer, lanes, false);
+        let cost = cost_along(&candidate, outer, lanes, &|_| None);
         if cost < best.1 && can_fill_lanes(&candidate, outer) {
             (nest, best, merged) = (candidate, (Some(outer), cost), None);
         } else {
@@ -99,11 +99,18 @@ pub fn arrange(nest: Nest, lanes: i64) -> (Nest, Option<usize>) {
     (nest, best.0)
 }
 
-/// The axis with the least cost for each point, and that cost. With `may_repack`, an operand that is read many
-/// times counts as if it were laid out along the axis.
-pub fn best_axis(nest: &Nest, lanes: i64, may_repack: bool) -> (Option<usize>, f32) {
+/// The axis with the least cost for each point, and that cost.
+pub fn best_axis(nest: &Nest, lanes: i64) -> (Option<usize>, f32) {
+    best_axis_repacking(nest, lanes, &|_| None)
+}
+
+/// What a copy of an operand adds to the cost of each read of it, if one could stand in for it.
+pub type RepackingCost<'a> = dyn Fn(&Place) -> Option<f32> + 'a;
+
+/// [`best_axis`], where an operand that may be repacked counts as if it were laid out along the axis.
+pub fn best_axis_repacking(nest: &Nest, lanes: i64, repacking: &RepackingCost) -> (Option<usize>, f32) {
     let candidates = (0..nest.axes.len()).rev().filter(|&axis| lanes > 1 && can_fill_lanes(nest, axis));
-    let costs = candidates.map(|axis| (Some(axis), cost_along(nest, axis, lanes, may_repack)));
+    let costs = candidates.map(|axis| (Some(axis), cost_along(nest, axis, lanes, repacking)));
     costs.fold((None, nest.cost()), |best, candidate| if candidate.1 < best.1 * 0.99 { candidate } else { best })
 }
 
@@ -130,7 +137,7 @@ pub fn repackable_reuse(nest: &Nest, place: &Place) -> Option<f32> {
     (is_plain && reuse >= 8.0 && elements <= (high - low + 1) as f32 && nest.points() >= 4096.0).then_some(reuse)
 }
 
-fn cost_along(nest: &Nest, axis: usize, lanes: i64, may_repack: bool) -> f32 {
+fn cost_along(nest: &Nest, axis: usize, lanes: i64, repacking: &RepackingCost) -> f32 {
     let free: AxisSet = nest.axes_with(Role::Free).filter(|&other| other != axis).map(|other| 1 << other).sum();
     let access = |place: &Place, is_store: bool| match spread(nest, &place.offset, axis, lanes) {
         Spread::Uniform | Spread::Contiguous => 1.0,
@@ -148,7 +155,7 @@ fn cost_along(nest: &Nest, axis: usize, lanes: i64, may_repack: bool) -> f32 {
             0 => (nest.axes[axis].extent as f32 / lanes as f32).clamp(1.0, 4.0),
             _ => nest.points_along(free & !along).min(4.0),
         };
-        let repacked = repackable_reuse(nest, place).filter(|_| may_repack).map(|reuse| 1.0 / shared + 16.0 / reuse);
+        let repacked = repacking(place).map(|cost| 1.0 / shared + cost);
         (access(place, false) / shared).min(repacked.unwrap_or(f32::MAX))
     };
     // The nest's cost counts each load and store as one instruction.

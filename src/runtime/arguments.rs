@@ -213,6 +213,14 @@ fn mismatch(parameter: &Parameter, position: usize, expected: &Shape, given: &Sh
     Error::invalid_argument(message).at(&parameter.origin)
 }
 
+/// The shape of each of a call's arguments.
+pub(crate) fn shapes_of(arguments: &impl Argument) -> Vec<Shape> {
+    match arguments.form() {
+        Form::List(count) => (0..count).map(|position| shape_of(arguments.element(position))).collect(),
+        _ => vec![shape_of(arguments)],
+    }
+}
+
 fn shape_of(argument: &dyn Sealed) -> Shape {
     match argument.form() {
         Form::Array(element, dimensions, _) => ArrayShape::new(element, dimensions.iter().copied()).into(),

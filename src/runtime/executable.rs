@@ -10,7 +10,7 @@ use serde_json::json;
 use super::arguments::Inputs;
 use super::counters::Counter;
 use super::environment::Environment;
-use super::native::{Workspace, copy_of};
+use super::native::{WorkingMemory, Workspace, copy_of};
 use super::outputs::{self, Addresses};
 use super::replicas::Launch;
 use super::trace::Category;
@@ -25,6 +25,13 @@ use crate::tensor::{ArrayShape, Literal, MemoryPool, Storage, Tensor};
 pub(crate) enum Engine {
     Native(Box<Native>),
     Interpreter(Region),
+}
+
+/// The memory of a family of executables, which together keep no more than the largest of them would.
+#[derive(Default)]
+pub(crate) struct SharedMemory {
+    working: Arc<WorkingMemory>,
+    idle: Arc<MemoryPool>,
 }
 
 /// What may stop a run early.
@@ -109,6 +116,13 @@ impl Executable {
         self.run_borrowed(arrays, options)
     }
 
+    /// Packs its constant weights into the layout that its products read, which the first run would otherwise do.
+    ///
+    /// This happens once for each weight: executables that use the same one share its packed form.
+    pub fn pack_weights(&self) {
+        self.native().inspect(|native| native.pack_weights(&self.client.threads));
+    }
+
     /// The name of the computation.
     pub fn name(&self) -> &str {
         &self.name
@@ -131,7 +145,7 @@ impl Executable {
             .native()
             .iter()
             .flat_map(|native| &native.resources().constants)
-            .map(|constant| constant.bytes().len())
+            .map(|constant| constant.shape().bytes())
             .sum();
         self.run_bytes().saturating_add(constants)
     }
@@ -176,6 +190,17 @@ impl Executable {
     /// Takes results and working memory from a pool that ends with it.
     pub(super) fn use_memory(&mut self, pool: MemoryPool) {
         self.memory = Arc::new(pool);
+    }
+
+    /// Uses the same memory as the other executables of one function.
+    pub(crate) fn share_memory(&mut self, shared: &SharedMemory) {
+        // A loop holds the last result while it makes the next.
+        let results = self.result_shapes.iter().map(ArrayShape::bytes).fold(0, usize::saturating_add);
+        shared.idle.raise_limit(results.saturating_mul(2).min(self.client.memory.limit_bytes()));
+        self.memory = shared.idle.clone();
+        if let Engine::Native(native) = &mut self.engine {
+            native.working_memory = shared.working.clone();
+        }
     }
 
     /// Checks the arguments of a later run, and gives values that it can own. Their donated buffers are deleted.

@@ -22,6 +22,7 @@ mod trace;
 mod watched;
 
 pub use arguments::Argument;
+pub(crate) use arguments::shapes_of;
 pub use buffer::Buffer;
 pub use cancel::CancelToken;
 pub(crate) use client::check_threads;
@@ -31,7 +32,7 @@ pub use counters::Counters;
 pub use device::{Device, DeviceOptions, Run, Stop};
 pub(crate) use effects::{Effects, is_python_callback};
 pub use effects::{HostError, HostFunctions};
-pub(crate) use executable::Engine;
+pub(crate) use executable::{Engine, SharedMemory};
 pub use executable::{Executable, RunOptions};
 pub use feeds::Feed;
 pub(crate) use native::Native;

@@ -39,8 +39,11 @@ pub(crate) struct Native {
     /// Found at the first call, because it may take the system a while to say how many threads there are.
     working_bytes: OnceLock<usize>,
     /// The working memory of the last call. A call that finds it in use takes its own from the client's pool.
-    working_memory: Mutex<Option<Storage>>,
+    pub(super) working_memory: Arc<WorkingMemory>,
 }
+
+/// Programs that seldom run at once may share it. It grows to the most that one of them has needed.
+pub(crate) type WorkingMemory = Mutex<Option<Storage>>;
 
 // SAFETY: the only pointers are to the immutable constants in `resources`.
 unsafe impl Send for Native {}
@@ -52,19 +55,30 @@ impl Native {
         let (code, resources) = (codegen::link(artifact)?, artifact.resources.clone());
         Ok(Self {
             code,
-            constants: resources.constants.iter().map(|constant| constant.bytes().as_ptr()).collect(),
+            constants: resources.constants.iter().map(|constant| constant.address().cast_const()).collect(),
             routines: resources.routines.iter().map(|routine| routine.prepare()).collect(),
             tallies: resources.timed_steps.iter().map(|_| Tally::default()).collect(),
             arena_bytes: resources.padded_arena_bytes(),
             local_bytes: resources.padded_local_bytes(),
             working_bytes: OnceLock::new(),
-            working_memory: Mutex::new(None),
+            working_memory: Arc::default(),
             resources,
         })
     }
 
     fn working_bytes(&self, pool: &Pool) -> usize {
         self.arena_bytes.saturating_add(self.resources.shared_bytes(&self.routines, pool))
+    }
+
+    /// Makes the packed and aligned copies that the code reads, unless they are made. It must not run before this.
+    pub(super) fn pack_weights(&self, pool: &Pool) {
+        let weights: Vec<_> = self.resources.constants.iter().filter(|constant| constant.is_weight()).collect();
+        let pack = |number: usize, _| _ = weights[number].bytes();
+        if self.resources.parallel {
+            pool.run(weights.len(), &pack);
+        } else {
+            (0..weights.len()).for_each(|number| pack(number, 0));
+        }
     }
 
     pub(super) fn scratch_bytes(&self, pool: &Pool) -> usize {
@@ -93,7 +107,10 @@ impl Native {
         inputs: &[*const u8],
         results: &[*mut u8],
     ) -> Result<()> {
-        let bytes = *self.working_bytes.get_or_init(|| self.working_bytes(&client.threads));
+        let bytes = *self.working_bytes.get_or_init(|| {
+            self.pack_weights(&client.threads);
+            self.working_bytes(&client.threads)
+        });
         let mut stack = StackMemory([MaybeUninit::uninit(); _]);
         let (mut kept, mut own);
         let arena = if bytes <= stack.0.len() {
@@ -101,9 +118,9 @@ impl Native {
         } else {
             (kept, own) = (self.working_memory.try_lock(), None);
             match kept.as_deref_mut().unwrap_or(&mut own) {
-                Some(storage) => storage.address(),
+                Some(storage) if storage.len() >= bytes => storage.address(),
                 // SAFETY: working memory is never read as a slice.
-                empty => empty.insert(unsafe { Storage::uninitialized(bytes, memory) }?).address(),
+                unfit => unfit.insert(unsafe { Storage::uninitialized(bytes, memory) }?).address(),
             }
         };
         // SAFETY: the caller vouches for the arrays, and the working memory is this call's own and large enough.
@@ -168,6 +185,7 @@ pub(super) struct Workspace {
 impl Workspace {
     pub fn new(native: Option<&Native>) -> Result<Self> {
         let pool = Pool::new(Some(1));
+        native.inspect(|native| native.pack_weights(&pool));
         let mut memory = Storage::zeroed(native.map_or(0, |native| native.working_bytes(&pool)))?;
         Self::touch(memory.bytes_mut());
         let multiplies = |routine: &Routine| matches!(routine, Routine::Matmul(_) | Routine::Linalg(_));

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, atomic};
 
+use super::packing::{self, Packing};
 use super::{ArrayShape, Element, ElementType, Storage};
 use crate::error::{Error, Result};
 
@@ -55,7 +56,24 @@ impl Tensor {
         let is_unshared = Arc::strong_count(&self.storage) == 1;
         // What other threads read before they dropped their clones happens before any write.
         atomic::fence(atomic::Ordering::Acquire);
-        is_unshared
+        is_unshared && !self.is_weight()
+    }
+
+    /// Whether it is a weight from a file, or a packed copy of a constant. Compiling never reads either.
+    pub(crate) fn is_weight(&self) -> bool {
+        self.storage.is_lazy()
+    }
+
+    /// A rearranged copy, which is made when it is first read. All who ask for the same one share it.
+    pub(crate) fn packed(&self, packing: Packing) -> Result<Self> {
+        Ok(Self { shape: packing.shape(), storage: packing::packed(&self.storage, packing)? })
+    }
+
+    /// The bytes that it is a rearranged copy of, and how.
+    pub(crate) fn packed_from(&self) -> Option<(Self, &Packing)> {
+        let deferred = self.storage.deferred().filter(|deferred| !deferred.only_aligns())?;
+        let shape = ArrayShape::new(ElementType::U8, [deferred.source.len()]);
+        Some((Self { shape, storage: deferred.source.clone() }, &deferred.packing))
     }
 
     /// The first byte, for writing while no slice of it is in use.
@@ -68,7 +86,7 @@ impl Tensor {
         &self.shape
     }
 
-    /// The raw bytes, aligned to 64.
+    /// The raw bytes. They are aligned to 64, or to their element if they are in a file of [`Weights`](crate::Weights).
     pub fn bytes(&self) -> &[u8] {
         self.storage.bytes()
     }

@@ -10,14 +10,18 @@ mod literal;
 mod npy;
 #[cfg(feature = "npz")]
 pub mod npz;
+mod packing;
 mod shape;
 mod storage;
+mod weights;
 
 pub use borrowed::BorrowedArray;
 pub use convert::IntoLiteral;
 pub use dense::Tensor;
 pub use element::{Element, ElementKind, ElementType};
 pub use literal::Literal;
+pub(crate) use packing::Packing;
 pub(crate) use shape::row_major_strides;
 pub use shape::{ArrayShape, Axes, Dimensions, Shape};
 pub(crate) use storage::{MemoryPool, Storage};
+pub use weights::Weights;

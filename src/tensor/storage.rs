@@ -1,14 +1,16 @@
-//! Owned bytes, aligned to a cache line, and a bounded pool through which large ones are used again.
+//! The bytes of a tensor, and a bounded pool through which large blocks of them are used again.
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use memmap2::MmapMut;
+use memmap2::{Mmap, MmapMut};
 
+use super::packing::{Copies, Deferred};
 use crate::error::{Error, ErrorKind, Result};
 
 const LINE_BYTES: usize = 64;
@@ -21,16 +23,34 @@ const MAPPED_BYTES: usize = HUGE_PAGE_BYTES / 2;
 pub(crate) struct Storage {
     block: Block,
     home: Option<Weak<MemoryPool>>,
+    deferred: Option<Box<Deferred>>,
+    pub(super) copies: Copies,
 }
 
 impl Storage {
+    #[inline]
+    fn new(block: Block, home: Option<Weak<MemoryPool>>) -> Self {
+        Self { block, home, deferred: None, copies: Copies::default() }
+    }
+
+    /// A part of a mapped file.
+    pub(super) fn in_file(file: &Arc<Mmap>, range: Range<usize>) -> Self {
+        let start = NonNull::from(&file[range.clone()]).cast();
+        Self::new(Block { start, bytes: range.len(), owner: Owner::File(file.clone()) }, None)
+    }
+
+    /// Memory that is filled when it is first read.
+    pub(super) fn deferring(deferred: Deferred) -> Result<Self> {
+        let mut storage = Self::new(Block::new(deferred.packing.shape().bytes())?, None);
+        storage.deferred = Some(Box::new(deferred));
+        Ok(storage)
+    }
+
     pub fn zeroed(bytes: usize) -> Result<Self> {
         let block = Block::new(bytes)?;
-        if matches!(block.owner, Owner::Heap(_)) {
-            // SAFETY: the block has this many bytes.
-            unsafe { block.start.write_bytes(0, bytes) };
-        }
-        Ok(Self { block, home: None })
+        // SAFETY: nothing else has the block yet.
+        unsafe { block.zero() };
+        Ok(Self::new(block, None))
     }
 
     /// Memory with any content, which goes back to `pool` when dropped.
@@ -40,9 +60,9 @@ impl Storage {
     #[inline]
     pub unsafe fn uninitialized(bytes: usize, pool: &Arc<MemoryPool>) -> Result<Self> {
         if bytes < POOLED_BYTES {
-            return Ok(Self { block: Block::new(bytes)?, home: None });
+            return Ok(Self::new(Block::new(bytes)?, None));
         }
-        Ok(Self { block: pool.take(bytes)?, home: Some(Arc::downgrade(pool)) })
+        Ok(Self::new(pool.take(bytes)?, Some(Arc::downgrade(pool))))
     }
 
     /// The first byte. It stays where it is when the storage moves.
@@ -52,11 +72,43 @@ impl Storage {
 
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the block owns these bytes, and both constructors see to it that they are initialised.
+        if let Some(deferred) = &self.deferred {
+            // SAFETY: the block is new, and whoever else wants to read it waits here.
+            deferred.filled.call_once(|| unsafe {
+                self.block.zero();
+                deferred.fill(std::slice::from_raw_parts_mut(self.address(), self.block.bytes));
+            });
+        }
+        // SAFETY: the block owns these bytes, and every constructor sees to it that they are initialised by now.
         unsafe { std::slice::from_raw_parts(self.block.start.as_ptr(), self.block.bytes) }
     }
 
+    pub fn len(&self) -> usize {
+        self.block.bytes
+    }
+
+    pub(super) fn deferred(&self) -> Option<&Deferred> {
+        self.deferred.as_deref()
+    }
+
+    /// Whether reading it may cost a fetch from a file, or a copy. Such memory is never written.
+    #[inline]
+    pub fn is_lazy(&self) -> bool {
+        self.deferred.is_some() || matches!(self.block.owner, Owner::File(_))
+    }
+
+    /// Lets the system take back the pages of a file. They are fetched again if they are read again.
+    pub(super) fn release_pages(&self) {
+        #[cfg(unix)]
+        if let Owner::File(file) = &self.block.owner {
+            let offset = self.address().addr() - file.as_ptr().addr();
+            // SAFETY: the mapping is never written, so its content stays the file's. The advice may be refused.
+            let _ = unsafe { file.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, self.len()) };
+        }
+    }
+
     pub fn bytes_mut(&mut self) -> &mut [u8] {
+        assert!(!self.is_lazy(), "weights are never written");
         // SAFETY: as in `bytes`.
         unsafe { std::slice::from_raw_parts_mut(self.address(), self.block.bytes) }
     }
@@ -71,7 +123,7 @@ impl Drop for Storage {
     }
 }
 
-// Invariant: `start` is aligned to a cache line, and `bytes` bytes from there lie within `owner`.
+// Invariant: `start` is aligned to a cache line unless it is in a file, and `bytes` bytes from there lie within `owner`.
 struct Block {
     start: NonNull<u8>,
     bytes: usize,
@@ -81,6 +133,7 @@ struct Block {
 enum Owner {
     Heap(Vec<MaybeUninit<u8>>),
     Mapping(MmapMut),
+    File(Arc<Mmap>),
 }
 
 // SAFETY: a block owns its bytes, as a `Vec` does.
@@ -105,9 +158,19 @@ impl Block {
         let base = match &mut owner {
             Owner::Heap(heap) => heap.as_mut_ptr().cast(),
             Owner::Mapping(mapping) => mapping.as_mut_ptr(),
+            Owner::File(_) => unreachable!("a new block is in no file"),
         };
         let start = base.map_addr(|address| address.next_multiple_of(alignment) + offset);
         Ok(Self { start: NonNull::new(start).ok_or_else(exhausted)?, bytes, owner })
+    }
+
+    /// # Safety
+    /// The block is as [`Block::new`] made it, and nothing else uses it meanwhile.
+    unsafe fn zero(&self) {
+        if matches!(self.owner, Owner::Heap(_)) {
+            // SAFETY: the block has this many bytes.
+            unsafe { self.start.write_bytes(0, self.bytes) };
+        }
     }
 }
 
@@ -134,8 +197,9 @@ fn stagger(step: usize) -> usize {
 /// Freed blocks, kept so that a repeated call finds its memory already faulted in.
 ///
 /// Nobody waits for the lock: whoever finds it taken allocates or frees as if there were no pool.
+#[derive(Default)]
 pub(crate) struct MemoryPool {
-    limit_bytes: usize,
+    limit_bytes: AtomicUsize,
     idle: Mutex<Idle>,
 }
 
@@ -151,7 +215,15 @@ impl MemoryPool {
     const MAX_BLOCKS: usize = 1024;
 
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes, idle: Mutex::default() }
+        Self { limit_bytes: limit_bytes.into(), idle: Mutex::default() }
+    }
+
+    pub fn limit_bytes(&self) -> usize {
+        self.limit_bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn raise_limit(&self, bytes: usize) {
+        self.limit_bytes.fetch_max(bytes, Ordering::Relaxed);
     }
 
     fn take(&self, bytes: usize) -> Result<Block> {
@@ -164,10 +236,10 @@ impl MemoryPool {
     }
 
     fn give(&self, block: Block) {
-        let Some(mut idle) = self.idle.try_lock().ok().filter(|_| block.bytes <= self.limit_bytes) else { return };
+        let Some(mut idle) = self.idle.try_lock().ok().filter(|_| block.bytes <= self.limit_bytes()) else { return };
         idle.bytes += block.bytes;
         idle.blocks.push_back(block);
-        while idle.bytes > self.limit_bytes || idle.blocks.len() > Self::MAX_BLOCKS {
+        while idle.bytes > self.limit_bytes() || idle.blocks.len() > Self::MAX_BLOCKS {
             idle.bytes -= idle.blocks.pop_front().map_or(0, |oldest| oldest.bytes);
         }
     }

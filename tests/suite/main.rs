@@ -11,3 +11,4 @@ mod replicas;
 mod running;
 mod runtime;
 mod stablehlo;
+mod weights;

@@ -99,6 +99,10 @@ impl Splitter {
             return rewriter.emit(op, &flat(operands));
         }
         match op {
+            Op::Constant(constant) if constant.0.is_weight() => {
+                let whole = rewriter.constant(constant.0)?;
+                Ok(rewriter.split(whole)?[..].into())
+            }
             Op::Constant(constant) => {
                 [0, 1].into_iter().map(|part| rewriter.constant(part_of(&constant.0, part)?)).collect()
             }

@@ -29,7 +29,7 @@ impl Rewriter {
     pub fn simplify(&mut self, op: &Op, operands: &[ValueId], shapes: &[ArrayShape]) -> Simpler {
         let [shape] = shapes else { return Ok(None) };
         match op {
-            Op::Constant(constant) => self.simplify_constant(&constant.0),
+            Op::Constant(constant) if !constant.0.is_weight() => self.simplify_constant(&constant.0),
             Op::Iota { axis, .. } if shape.dimensions[*axis] == 1 => self.filled(shape, 0).map(Some),
             Op::Elementwise(op) => self.simplify_elementwise(*op, operands, shape),
             Op::Reinterpret(_) => Ok(match self.source(operands[0]) {

@@ -116,6 +116,7 @@ impl<'a> NestBuilder<'a> {
     fn element(&mut self, value: ValueId, index: &[Index]) -> ExprId {
         let node = self.graph.producer(value);
         if let Op::Constant(constant) = &node.op
+            && !constant.0.is_weight()
             && let Some(position) = Index::linear(index, self.dimensions(value)).as_constant()
             && (0..constant.0.shape().element_count() as i64).contains(&position)
         {
