@@ -4,6 +4,7 @@ mod builder;
 mod caching;
 mod compare;
 mod fusion;
+mod models;
 mod numerics;
 mod ops;
 mod random;
