@@ -116,6 +116,10 @@ impl Builder {
         expand::expand(self, &inst, ty, false).unwrap_or_else(|| self.place((inst, ty), self.scopes.len() - 1))
     }
 
+    pub fn load(&mut self, memory: Memory, ty: Type, is_pure: bool) -> Value {
+        if is_pure { self.pure(Inst::Load(memory), ty) } else { self.ordered(Inst::Load(memory), ty) }
+    }
+
     pub fn store(&mut self, memory: Memory, value: Value) {
         self.ordered(Inst::Store(memory, value), Type::Index);
     }

@@ -48,6 +48,7 @@ impl Function {
             Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) => name(inst),
             Inst::Unary(op, _) => format!("{} {operands}", name(op)),
             Inst::Binary(op, ..) => format!("{} {operands}", name(op)),
+            Inst::Packed { op, bits, .. } => format!("{}{bits} {operands}", name(op)),
             Inst::Fma(..) => format!("fma {operands}"),
             Inst::Compare(condition, ..) => format!("{} {operands}", name(condition)),
             Inst::Select(..) => format!("select {operands}"),
@@ -85,7 +86,7 @@ impl Function {
         let access = match access {
             Access::Uniform => " uniform".to_owned(),
             Access::Contiguous { mask } => only(mask),
-            Access::Indexed { offsets, mask } => format!(" at {}{}", self.show(offsets), only(mask)),
+            Access::Indexed { offsets, scale, mask } => format!(" at {} * {scale}{}", self.show(offsets), only(mask)),
         };
         format!("{} [{}{index}{offset}]{access}", name(width), self.show(base))
     }

@@ -120,6 +120,13 @@ pub enum Inst {
     /// Lane `i` of the result is lane `lanes[i]` of the two operands laid end to end. Not for masks.
     Shuffle(Value, Value, Box<[u8]>),
     Special(Special),
+    /// An integer op on each part of `bits` bits, 8 or 16, of `I32` lanes: a sum, a difference, a minimum, a maximum,
+    /// or a product of 16 bits. Only vector units have it.
+    Packed {
+        op: Binary,
+        bits: u8,
+        operands: [Value; 2],
+    },
     /// An integer lane as an index, sign-extended.
     Extract(Value, u8),
     /// Integer data with one lane replaced by the low bits of an index.
@@ -293,8 +300,9 @@ pub enum Access {
     Uniform,
     /// Lane `i` uses element `i` where the mask is set. The mask is often a constant.
     Contiguous { mask: Value },
-    /// Lane `i` uses element `offsets[i]`, a signed `I32` or `I64`, where the mask is set. Stores go in lane order.
-    Indexed { offsets: Value, mask: Value },
+    /// Lane `i` uses the element `offsets[i] * scale` bytes on, where the mask is set. Offsets are a signed `I32` or
+    /// `I64`, and the scale is as in an [`Address`]. Stores go in lane order.
+    Indexed { offsets: Value, scale: u8, mask: Value },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -374,6 +382,7 @@ impl Inst {
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Shuffle(a, b, _) | Self::Insert(a, _, b) => {
                 [a, b].into_iter().for_each(visit);
             }
+            Self::Packed { operands, .. } => operands.into_iter().for_each(visit),
             Self::Fma(a, b, c) | Self::Select(a, b, c) => [a, b, c].into_iter().for_each(visit),
             Self::Special(Special::Permute { low, high, indices }) => [low, high, indices].into_iter().for_each(visit),
             Self::Special(Special::Scale(a, b)) => [a, b].into_iter().for_each(visit),
@@ -400,7 +409,7 @@ impl Memory {
         match self.access {
             Access::Uniform => {}
             Access::Contiguous { mask } => visit(mask),
-            Access::Indexed { offsets, mask } => [offsets, mask].into_iter().for_each(visit),
+            Access::Indexed { offsets, mask, .. } => [offsets, mask].into_iter().for_each(visit),
         }
     }
 }

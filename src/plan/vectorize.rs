@@ -152,7 +152,7 @@ fn cost_along(nest: &Nest, axis: usize, lanes: i64, repacking: &RepackingCost) -
         let along = nest.exprs.axes_in(&place.offset);
         let shared = match along >> axis & 1 {
             _ if nest.folds.is_empty() => 1.0,
-            0 => (nest.axes[axis].extent as f32 / lanes as f32).clamp(1.0, 4.0),
+            0 => (nest.axes[axis].extent as f32 / lanes as f32).ceil().min(4.0),
             _ => nest.points_along(free & !along).min(4.0),
         };
         let repacked = repacking(place).map(|cost| 1.0 / shared + cost);

@@ -97,3 +97,30 @@ fn gelu_uses_the_widest_registers_that_are_allowed() {
     assert_eq!(uses(Isa::Avx2, "ymm"), is_x86_feature_detected!("avx2"));
     assert!(!uses(Isa::Avx2, "zmm") && !uses(Isa::Portable, "ymm") && uses(Isa::Portable, "xmm"));
 }
+
+#[test]
+fn arithmetic_on_bytes_fills_every_byte_of_a_vector() {
+    let b = ComputationBuilder::new("bytes");
+    let [x, y] = ["x", "y"].map(|name| b.parameter(name, Shape::array::<u8>([37, 1001])));
+    let kernels = explain(&b.build(x + y).unwrap(), Stage::Kernels);
+    assert!(kernels.contains("add8"), "{kernels}");
+}
+
+#[test]
+fn a_loop_over_all_columns_transposes_once_but_a_short_one_does_not() {
+    let kernels_before_the_loop = |trips: i32| {
+        let walked = computation([&[300, 200]], |[x]| {
+            let b = x.builder();
+            let start = (b.constant(0), x.slice([0, 0], [300, 1]).t(), x.t());
+            b.while_loop(
+                start,
+                |(i, ..)| i.lt(trips),
+                |(i, sum, x)| (i + 1, sum + x.dynamic_slice([i, i * 0], [1, 300]), x),
+            )
+            .1
+        });
+        explain(&walked, Stage::Fusions).split("while").next().unwrap().contains("i1 <")
+    };
+    assert!(kernels_before_the_loop(200));
+    assert!(!kernels_before_the_loop(20));
+}

@@ -40,27 +40,10 @@ impl Translator<'_> {
     }
 
     pub fn binary(&mut self, op: Binary, x: Value, y: Value, ty: Type, form: Form) -> ir::Value {
-        let by_type = |float, integer| if ty.is_float() { float } else { integer };
         let opcode = match op {
             Binary::PseudoMin | Binary::PseudoMax => return self.pseudo_extreme(op, x, y, form),
             Binary::MultiplyHighUnsigned if form == Form::Vector => return self.multiply_high(x, y),
-            Binary::Add => by_type(Opcode::Fadd, Opcode::Iadd),
-            Binary::Subtract => by_type(Opcode::Fsub, Opcode::Isub),
-            Binary::Multiply => by_type(Opcode::Fmul, Opcode::Imul),
-            Binary::MultiplyHighUnsigned => Opcode::Umulhi,
-            Binary::Divide => by_type(Opcode::Fdiv, Opcode::Sdiv),
-            Binary::DivideUnsigned => Opcode::Udiv,
-            Binary::Min => Opcode::Smin,
-            Binary::Max => Opcode::Smax,
-            Binary::MinUnsigned => Opcode::Umin,
-            Binary::MaxUnsigned => Opcode::Umax,
-            Binary::And => Opcode::Band,
-            Binary::Or => Opcode::Bor,
-            Binary::Xor => Opcode::Bxor,
-            Binary::ShiftLeft => Opcode::Ishl,
-            Binary::ShiftRightLogical => Opcode::Ushr,
-            Binary::ShiftRightArithmetic => Opcode::Sshr,
-            Binary::RotateLeft => Opcode::Rotl,
+            _ => opcode(op, ty),
         };
         let swap = matches!(opcode, Opcode::Fadd | Opcode::Fmul) && self.source.constant(x).is_some();
         let (x, y) = if swap { (y, x) } else { (x, y) };
@@ -76,6 +59,14 @@ impl Translator<'_> {
         };
         let (inst, graph) = self.b.ins().Binary(opcode, form.type_for(ty), x, y);
         graph.first_result(inst)
+    }
+
+    pub fn packed(&mut self, op: Binary, bits: u8, operands: [Value; 2]) -> ir::Value {
+        let parts = if bits == 8 { types::I8X16 } else { types::I16X8 };
+        let [x, y] = operands.map(|operand| self.at_home(operand)).map(|words| self.cast(words, parts));
+        let (inst, graph) = self.b.ins().Binary(opcode(op, Type::I32), parts, x, y);
+        let result = graph.first_result(inst);
+        self.cast(result, types::I32X4)
     }
 
     pub fn fma(&mut self, x: Value, y: Value, z: Value, form: Form) -> ir::Value {
@@ -138,5 +129,29 @@ impl Translator<'_> {
             _ => self.b.ins().bitselect(condition, x, y),
         };
         self.cast(chosen, ty)
+    }
+}
+
+fn opcode(op: Binary, ty: Type) -> Opcode {
+    let by_type = |float, integer| if ty.is_float() { float } else { integer };
+    match op {
+        Binary::PseudoMin | Binary::PseudoMax => unreachable!("{op:?} takes two instructions"),
+        Binary::Add => by_type(Opcode::Fadd, Opcode::Iadd),
+        Binary::Subtract => by_type(Opcode::Fsub, Opcode::Isub),
+        Binary::Multiply => by_type(Opcode::Fmul, Opcode::Imul),
+        Binary::MultiplyHighUnsigned => Opcode::Umulhi,
+        Binary::Divide => by_type(Opcode::Fdiv, Opcode::Sdiv),
+        Binary::DivideUnsigned => Opcode::Udiv,
+        Binary::Min => Opcode::Smin,
+        Binary::Max => Opcode::Smax,
+        Binary::MinUnsigned => Opcode::Umin,
+        Binary::MaxUnsigned => Opcode::Umax,
+        Binary::And => Opcode::Band,
+        Binary::Or => Opcode::Bor,
+        Binary::Xor => Opcode::Bxor,
+        Binary::ShiftLeft => Opcode::Ishl,
+        Binary::ShiftRightLogical => Opcode::Ushr,
+        Binary::ShiftRightArithmetic => Opcode::Sshr,
+        Binary::RotateLeft => Opcode::Rotl,
     }
 }

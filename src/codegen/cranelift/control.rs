@@ -81,6 +81,7 @@ impl Translator<'_> {
             Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) => unreachable!("{inst:?} stands in no block"),
             Inst::Unary(op, x) => self.unary(op, x, ty, form),
             Inst::Binary(op, x, y) => self.binary(op, x, y, ty, form),
+            Inst::Packed { op, bits, operands } => self.packed(op, bits, operands),
             Inst::Fma(x, y, z) => self.fma(x, y, z, form),
             Inst::Compare(condition, x, y) => self.compare(condition, x, y, form),
             Inst::Select(condition, x, y) => self.select(condition, x, y, form),

@@ -103,7 +103,7 @@ fn function(setup: &Setup, data_bits: u32, case: Case, store: bool) -> Callable 
         let access = match case.kind {
             Kind::Uniform => Access::Uniform,
             Kind::Contiguous => Access::Contiguous { mask },
-            Kind::Indexed(ty) => Access::Indexed { offsets: read(b, 64, ty), mask },
+            Kind::Indexed(ty) => Access::Indexed { offsets: read(b, 64, ty), scale: case.width.bytes() as u8, mask },
         };
         let address = Address { base: parameters[0], index: Some((parameters[1], 8)), offset: OFFSET };
         let memory = Memory { address, width: case.width, access };

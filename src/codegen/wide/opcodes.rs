@@ -230,6 +230,21 @@ pub const VPMAXUQ: Opcode = opcode(0x660f383f, EVEX | W | MEMORY | B64);
 pub const VPLZCNTD: Opcode = opcode(0x660f3844, EVEX | MEMORY | B32);
 pub const VPLZCNTQ: Opcode = opcode(0x660f3844, EVEX | W | MEMORY | B64);
 
+// Parts of 32-bit lanes.
+pub const VPADDB: Opcode = opcode(0x660ffc, BOTH | MEMORY);
+pub const VPADDW: Opcode = opcode(0x660ffd, BOTH | MEMORY);
+pub const VPSUBB: Opcode = opcode(0x660ff8, BOTH | MEMORY);
+pub const VPSUBW: Opcode = opcode(0x660ff9, BOTH | MEMORY);
+pub const VPMULLW: Opcode = opcode(0x660fd5, BOTH | MEMORY);
+pub const VPMINSB: Opcode = opcode(0x660f3838, BOTH | MEMORY);
+pub const VPMINSW: Opcode = opcode(0x660fea, BOTH | MEMORY);
+pub const VPMAXSB: Opcode = opcode(0x660f383c, BOTH | MEMORY);
+pub const VPMAXSW: Opcode = opcode(0x660fee, BOTH | MEMORY);
+pub const VPMINUB: Opcode = opcode(0x660fda, BOTH | MEMORY);
+pub const VPMINUW: Opcode = opcode(0x660f383a, BOTH | MEMORY);
+pub const VPMAXUB: Opcode = opcode(0x660fde, BOTH | MEMORY);
+pub const VPMAXUW: Opcode = opcode(0x660f383e, BOTH | MEMORY);
+
 // Bits.
 pub const VANDPS: Opcode = opcode(0x0f54, BOTH | MEMORY | B32);
 pub const VANDPD: Opcode = opcode(0x660f54, BOTH | EVEX_W | MEMORY | B64);

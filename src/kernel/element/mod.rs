@@ -7,12 +7,13 @@ mod convert;
 mod division;
 mod float;
 mod integer;
+pub mod packed;
 #[cfg(test)]
 pub(super) mod testing;
 #[cfg(test)]
 mod tests;
 
-use super::ir::{Access, Address, Condition, Inst, Memory, Type, Value, Width};
+use super::ir::{Access, Address, Condition, Memory, Type, Value, Width};
 use super::term::{Term, formula};
 use super::{Builder, maths};
 use crate::ir::{BinaryOp, Direction, Elementwise, UnaryOp};
@@ -36,10 +37,16 @@ pub fn constant(b: &mut Builder, element: ElementType, bits: u64) -> Value {
     formula(b, &[stored], |stored| convert::from_stored(integer::wrap(stored[0], element), element))
 }
 
+/// The element in the low bits of each `I32` lane, whatever its other bits hold.
+pub fn from_low_bits(b: &mut Builder, element: ElementType, bits: Value) -> Value {
+    let unsigned = if element.bytes() == 1 { ElementType::U8 } else { ElementType::U16 };
+    let stored = if element.is_integer() { element } else { unsigned };
+    formula(b, &[bits], |bits| convert::from_stored(integer::wrap(bits[0], stored), element))
+}
+
 /// A load is `pure` when nothing writes its memory while the loops around it run.
 pub fn load(b: &mut Builder, element: ElementType, address: Address, access: Access, pure: bool) -> Value {
-    let inst = Inst::Load(Memory { address, width: width(element), access });
-    let stored = if pure { b.pure(inst, stored_type(element)) } else { b.ordered(inst, stored_type(element)) };
+    let stored = b.load(Memory { address, width: width(element), access }, stored_type(element), pure);
     formula(b, &[stored], |stored| convert::from_stored(stored[0], element))
 }
 

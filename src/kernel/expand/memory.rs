@@ -8,18 +8,15 @@ use crate::kernel::{Builder, Values};
 static ZEROS: [u32; 2] = [0; 2];
 
 pub fn load(b: &mut Builder, memory: Memory, ty: Type, pure: bool) -> Value {
-    let read = |b: &mut Builder, memory, ty| {
-        if pure { b.pure(Inst::Load(memory), ty) } else { b.ordered(Inst::Load(memory), ty) }
-    };
-    let whole = |b: &mut Builder, memory| Values::from_elem(read(b, memory, ty), 1);
+    let whole = |b: &mut Builder, memory| Values::from_elem(b.load(memory, ty, pure), 1);
     whole_or_by_lanes(b, memory, whole, |b| {
         let zeros = |b: &mut Builder| b.pure(Inst::Table(&ZEROS), Type::Index);
         let mut result = b.constant(integer_type(ty), 0);
         for (lane, element) in elements(b, memory, zeros) {
             result = if b.lanes() == 1 && memory.access != Access::Uniform {
-                read(b, element, ty)
+                b.load(element, ty, pure)
             } else {
-                let index = read(b, element, Type::Index);
+                let index = b.load(element, Type::Index, pure);
                 match memory.access {
                     Access::Uniform => b.convert(Conversion::Splat, index, integer_type(ty)),
                     _ => b.pure(Inst::Insert(result, lane, index), integer_type(ty)),
@@ -74,10 +71,10 @@ fn whole_or_by_lanes(
 
 /// The element of each lane that may be active, in order. `harmless` makes the address for one that is not.
 fn elements(b: &mut Builder, memory: Memory, harmless: impl FnOnce(&mut Builder) -> Value) -> Vec<(u8, Memory)> {
-    let (offsets, mask) = match memory.access {
+    let (offsets, scale, mask) = match memory.access {
         Access::Uniform => return vec![(0, memory)],
-        Access::Contiguous { mask } => (None, mask),
-        Access::Indexed { offsets, mask } => (Some(offsets), mask),
+        Access::Contiguous { mask } => (None, memory.width.bytes() as u8, mask),
+        Access::Indexed { offsets, scale, mask } => (Some(offsets), scale, mask),
     };
     let known = b.function().constant_mask(mask);
     let harmless = known.is_none().then(|| harmless(b));
@@ -87,7 +84,7 @@ fn elements(b: &mut Builder, memory: Memory, harmless: impl FnOnce(&mut Builder)
             Some(offsets) => b.pure(Inst::Extract(offsets, lane), Type::Index),
             None => b.index(lane.into()),
         };
-        let mut address = advance(b, memory.address, position, memory.width.bytes() as u8);
+        let mut address = advance(b, memory.address, position, scale);
         if let Some(harmless) = harmless {
             let (active, own) = (is_active(b, mask, lane), flatten(b, address));
             address = Address::new(b.select(active, own, harmless), 0);

@@ -4,7 +4,8 @@
 use super::indices::Parts;
 use super::point::{Emitter, Point};
 use crate::kernel::element;
-use crate::kernel::ir::{Access, Address, Type, Unit, Value};
+use crate::kernel::ir::{Access, Address, Binary, Type, Unit, Value};
+use crate::kernel::term::formula;
 use crate::plan::expr::Place;
 use crate::plan::index::Index;
 use crate::plan::vectorize::NEARBY_VECTORS;
@@ -79,7 +80,14 @@ impl Emitter<'_> {
         let pattern = Pattern { offsets: pattern, active: point.active };
         let (low, high) = pattern.range();
         let is_safe = point.mask.is_none() || self.is_inside(place, &(uniform.clone() + low), high - low + 1);
+        let gathers_words = matches!(self.b.function().unit, Unit::Avx2 | Unit::Avx512)
+            && place.element.bytes() < 4
+            && (4..1 << 30).contains(&self.buffers.bytes(place.buffer))
+            && self.offset_type == Type::I32;
         let (address, access) = match pattern.line() {
+            _ if varying.as_constant().is_none() && gathers_words => {
+                return self.load_from_words(point, place, &offset);
+            }
             _ if varying.as_constant().is_none() => self.indexed(point, place, &offset),
             Some((start, 0)) => (self.single_address(point, place, &(uniform + start)), Access::Uniform),
             Some((start, 1)) => self.contiguous(point, place, &(uniform + start), point.active, point.mask),
@@ -116,7 +124,22 @@ impl Emitter<'_> {
         let uniform = self.parts(offset).uniform;
         let offsets = self.lane_index(point, &offset.clone().plus(&uniform, -1), self.offset_type);
         let mask = self.mask_of(point.active, point.mask);
-        (self.address(point, place, &uniform), Access::Indexed { offsets, mask })
+        (self.address(point, place, &uniform), Access::Indexed { offsets, scale: place.element.bytes() as u8, mask })
+    }
+
+    /// Gathers elements narrower than any that a unit can, as the words that hold them. Neighbours share a word.
+    fn load_from_words(&mut self, point: &mut Point, place: &Place, offset: &Index) -> Value {
+        let bytes = place.element.bytes() as i64;
+        let (per_word, rest) = (4 / bytes, offset.constant.rem_euclid(4 / bytes));
+        let within = if offset.range().0 >= rest { rest } else { 0 };
+        let wanted = self.lane_index(point, &(offset.clone() - within), Type::I32);
+        let offsets = self.b.binary_with(Binary::Min, wanted, self.capacity(place) - per_word);
+        let access = Access::Indexed { offsets, scale: bytes as u8, mask: self.mask_of(point.active, point.mask) };
+        let address = self.address(point, place, &0.into());
+        let words = element::load(self.b, ElementType::U32, address, access, self.is_unchanging(place));
+        let bits =
+            formula(self.b, &[words, wanted, offsets], |x| x[0] >> ((x[1] - x[2]) * (8 * bytes) + 8 * bytes * within));
+        element::from_low_bits(self.b, place.element, bits)
     }
 
     /// A vector for shuffling, of which the elements in `used` are needed. It reads all that it safely can, so that

@@ -67,7 +67,7 @@ impl Emitter<'_> {
         parts
     }
 
-    fn varies(&self, expr: ExprId) -> bool {
+    pub fn varies(&self, expr: ExprId) -> bool {
         self.vector_axis.is_some_and(|axis| self.nest.exprs.axes(expr) >> axis & 1 == 1)
     }
 
@@ -201,12 +201,8 @@ impl Emitter<'_> {
                 let offset = point.index(&place.offset);
                 let address = self.single_address(point, place, &offset);
                 let width = [Width::U8, Width::U16, Width::Bits32, Width::Bits64][element.bytes().ilog2() as usize];
-                let load = Inst::Load(Memory { address, width, access: Access::Uniform });
-                if self.is_unchanging(place) {
-                    self.b.pure(load, Type::Index)
-                } else {
-                    self.b.ordered(load, Type::Index)
-                }
+                let memory = Memory { address, width, access: Access::Uniform };
+                self.b.load(memory, Type::Index, self.is_unchanging(place))
             }
             _ => {
                 let data = self.value(point, expr);

@@ -11,12 +11,13 @@ pub struct Span {
     pub axis: usize,
     pub start: Index,
     pub length: i64,
+    pub is_packed: bool,
 }
 
 impl Emitter<'_> {
     /// Writes the nest out point by point.
     pub fn unrolled(&mut self) {
-        let whole = |axis| Span { axis, start: 0.into(), length: self.nest.axes[axis].extent };
+        let whole = |axis| Span { axis, start: 0.into(), length: self.nest.axes[axis].extent, is_packed: false };
         let points =
             (0..self.nest.axes.len()).fold(vec![self.origin()], |points, axis| self.spread(&points, &whole(axis)));
         for mut point in points {
@@ -26,7 +27,8 @@ impl Emitter<'_> {
 
     pub fn looped(&mut self) {
         let unit = self.b.function().unit;
-        let schedule = Schedule::new(self.nest, self.vector_axis, self.b.lanes() as i64, unit);
+        let mut schedule = Schedule::new(self.nest, self.vector_axis, self.b.lanes() as i64, unit);
+        self.pack(&mut schedule);
         self.outer_loops(&schedule, &schedule.outer, vec![self.origin()]);
     }
 
@@ -34,7 +36,9 @@ impl Emitter<'_> {
         let Some((&axis, inner)) = axes.split_first() else {
             // Row by row, so that a register tile loads each row's factor only when it needs it.
             points.sort_by_key(|point| point.order);
-            if self.nest.folds.is_empty() {
+            if points[0].is_packed {
+                points.iter_mut().for_each(|point| self.store_packed(point))
+            } else if self.nest.folds.is_empty() {
                 self.store_points(&mut points)
             } else {
                 self.fold_points(schedule, &mut points)
@@ -60,19 +64,22 @@ impl Emitter<'_> {
     pub fn span(&mut self, axis: usize, segment: Segment, counter: Option<Value>) -> Span {
         let var = Var::Counter(axis as u8);
         self.storage.counters.extend(counter.map(|counter| (var, counter)));
-        Span { axis, start: Index::var(var, segment.steps) * segment.length + segment.start, length: segment.length }
+        let Segment { start, steps, length, is_packed } = segment;
+        Span { axis, start: Index::var(var, steps) * length + start, length, is_packed }
     }
 
     /// A copy of each point for each place, or each vector of places, in a span.
     pub fn spread(&self, points: &[Point], span: &Span) -> Vec<Point> {
         let is_vector = Some(span.axis) == self.vector_axis;
-        let width = if is_vector { self.b.lanes() as i64 } else { 1 };
+        let vector = if span.is_packed { span.length } else { self.b.lanes() as i64 };
+        let width = if is_vector { vector } else { 1 };
         let copies = points.iter().flat_map(|point| {
             (0..span.length).step_by(width as usize).enumerate().map(move |(copy, first)| {
                 let (mut point, lanes) = (point.clone(), width.min(span.length - first));
                 point.axes[span.axis] = (span.start.clone() + first).plus(&Index::var(Var::Lane, lanes), 1);
                 if is_vector {
-                    (point.active, point.chunk) = ((1 << lanes) - 1, copy);
+                    point.active = (1 << lanes.min(self.b.lanes() as i64)) - 1;
+                    (point.chunk, point.is_packed) = (copy, span.is_packed);
                 } else {
                     point.order = point.order * span.length as usize + copy;
                 }

@@ -5,6 +5,7 @@ mod entry;
 mod folds;
 mod indices;
 mod loops;
+mod packed;
 mod point;
 mod schedule;
 mod tiles;

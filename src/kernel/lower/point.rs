@@ -67,7 +67,10 @@ pub struct Point {
     pub order: usize,
     /// Which of its pass's results its terms go into.
     pub slot: usize,
-    values: Vec<PackedOption<Value>>,
+    /// Whether each lane holds several neighbours along the vector axis.
+    pub is_packed: bool,
+    /// What has been computed, for each expression.
+    pub values: Vec<PackedOption<Value>>,
 }
 
 impl Point {
@@ -129,6 +132,7 @@ impl<'a> Emitter<'a> {
             chunk: 0,
             order: 0,
             slot: 0,
+            is_packed: false,
             values: Vec::new(),
         }
     }

@@ -22,6 +22,8 @@ pub struct Segment {
     pub start: i64,
     pub steps: i64,
     pub length: i64,
+    /// Whether a pass is one vector with several points in each lane.
+    pub is_packed: bool,
 }
 
 impl Schedule {
@@ -70,6 +72,7 @@ pub fn segments(extent: i64, step: i64, breakpoints: impl Iterator<Item = i64>) 
         start,
         steps: ((end - start) / step).max(1),
         length: step.min(end - start),
+        is_packed: false,
     };
     cuts.array_windows().map(segment).collect()
 }
@@ -80,7 +83,7 @@ pub fn breakpoint(slope: i64, constant: i64) -> Option<i64> {
 }
 
 /// The breakpoint of each test of this axis alone.
-fn breakpoints(nest: &Nest, axis: usize) -> Vec<i64> {
+pub fn breakpoints(nest: &Nest, axis: usize) -> Vec<i64> {
     let alone = nest.tests().filter(|test| test.terms().len() == 1);
     alone.filter_map(|test| breakpoint(test.stride(axis), test.constant)).collect()
 }
@@ -144,7 +147,21 @@ impl Unrolling<'_> {
             let is_short = nest.terms() <= (SHORT_VECTORS * self.lanes) as f32 && self.points() == 1;
             match nest.axes_with(Role::Free).next_back().filter(|_| is_short) {
                 Some(last) => self.raise(last, accumulators.min(self.lanes)),
-                None => row.into_iter().for_each(|row| self.spread_evenly(row, room(self, row).min(4))),
+                None => {
+                    // In a product of rows with rows, each operand's loads serve several of the other's.
+                    let reuses_a_load = |&axis: &usize| {
+                        let mut along = nest.reads().map(|place| nest.exprs.axes_in(&place.offset));
+                        along.any(|axes| axes >> vector & 1 == 1 && axes >> axis & 1 == 0)
+                    };
+                    let mut sides = nest.axes_with(Role::Free).rev().filter(reuses_a_load);
+                    match (sides.next(), sides.next()) {
+                        (Some(inner), Some(outer)) if nest.is_contraction() => {
+                            self.spread_evenly(inner, room(self, inner).min(registers / 16 + 2));
+                            self.spread_evenly(outer, room(self, outer).min(6));
+                        }
+                        _ => row.into_iter().for_each(|row| self.spread_evenly(row, room(self, row).min(4))),
+                    }
+                }
             }
             let chains = accumulators.min(if nest.cost() > 16.0 { 2 } else { 8 });
             if may_widen {

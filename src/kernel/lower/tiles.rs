@@ -136,7 +136,7 @@ fn variants(kernel: &Kernel, lanes: i64) -> Vec<Variant> {
     let extent = kernel.rows.last().copied().unwrap_or(1);
     let runs = segments(extent, kernel.tile, kernel.nests.iter().flat_map(along_row));
     let is_only = runs.len() == 1;
-    let variant = |Segment { start, steps, length }| {
+    let variant = |Segment { start, steps, length, .. }| {
         let first_tile = start / kernel.tile;
         let nests = kernel.nests.iter().map(|(nest, tile_axis)| {
             let mut axes = nest.axes.clone();

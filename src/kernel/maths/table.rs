@@ -60,7 +60,8 @@ pub fn gather<'a>(words: &'static [u32], first: usize, index: Term<'a>, ty: Type
     let width = if ty.bits() == 32 { Width::Bits32 } else { Width::Bits64 };
     index.build(|b| {
         let address = Address::new(b.pure(Inst::Table(words), Type::Index), (first * width.bytes()) as i32);
-        let access = Access::Indexed { offsets: index.value, mask: b.constant(Type::Mask, 1) };
+        let access =
+            Access::Indexed { offsets: index.value, scale: width.bytes() as u8, mask: b.constant(Type::Mask, 1) };
         b.pure(Inst::Load(Memory { address, width, access }), ty)
     })
 }

@@ -2,15 +2,21 @@
 //! themselves the constants, iotas and views that cost nothing there.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
+use super::SMALL_ELEMENTS;
 use crate::error::Result;
 use crate::ir::{Op, Region, ValueId, Values};
 use crate::passes::rewriter::{Rewriter, operations};
-use crate::passes::shorthand::is_view;
-use crate::passes::simplify::same_long_axes;
+use crate::passes::shorthand::{is_view, other_axes, pick};
+use crate::passes::simplify::{renumber, same_long_axes};
+use crate::tensor::Dimensions;
 
 /// The longest chain of views that a region repeats.
 const MAX_VIEWS: usize = 4;
+
+/// A run of fewer neighbouring elements fills little of a vector.
+const SHORT_RUN: usize = 8;
 
 /// Which graph a value is in.
 #[derive(Clone, Copy)]
@@ -26,11 +32,13 @@ pub struct Inner {
     imports: FxHashMap<ValueId, ValueId>,
     /// The outer values that became parameters.
     captures: Vec<ValueId>,
+    /// How often the region is known to run.
+    pub trips: usize,
 }
 
 impl Inner {
     pub fn new(outer: &Rewriter) -> Self {
-        Self { rewriter: outer.nested(), imports: FxHashMap::default(), captures: Vec::new() }
+        Self { rewriter: outer.nested(), imports: FxHashMap::default(), captures: Vec::new(), trips: 0 }
     }
 
     /// Copies `source`, to give these of its values. Ops that `lifts` allows go to the outer graph if all their operands are there.
@@ -55,7 +63,15 @@ impl Inner {
                 let results = outer.copy(source, node, &operands)?;
                 places.extend(node.results.iter().copied().zip(results.into_iter().map(Place::Outer)));
             } else {
-                let operands = node.operands.iter().map(|operand| self.import(outer, places[operand]));
+                let mut sources: SmallVec<[_; 4]> = node.operands.iter().map(|operand| places[operand]).collect();
+                if let (Op::DynamicSlice(sizes), Some(Place::Outer(array))) = (&node.op, sources.first_mut())
+                    && self.trips.saturating_mul(sizes.iter().product()) >= outer.shape(*array).element_count() / 2
+                    && outer.has_scattered_slices(*array, sizes)
+                {
+                    outer.origin.clone_from(&outer.graph.producer(*array).origin);
+                    *array = outer.emit_one(Op::Barrier, &[*array])?;
+                }
+                let operands = sources.into_iter().map(|source| self.import(outer, source));
                 let operands = operands.collect::<Result<Values>>()?;
                 self.rewriter.origin.clone_from(&node.origin);
                 let results = self.rewriter.copy(source, node, &operands)?;
@@ -118,6 +134,25 @@ impl Rewriter {
     pub(super) fn is_worth_capturing(&self, operands: &[ValueId]) -> bool {
         let mut seen = FxHashSet::default();
         operands.iter().any(|&operand| self.is_free_to_remake(operand) || !seen.insert(operand))
+    }
+
+    /// Whether a slice of a transposed array lies in many short runs. Transposing it once, in blocks, is then faster.
+    fn has_scattered_slices(&self, mut array: ValueId, sizes: &[usize]) -> bool {
+        let (mut sizes, mut is_transposed) = (Dimensions::from_slice(sizes), false);
+        for _ in 0..MAX_VIEWS {
+            array = match self.source(array) {
+                (Op::Reverse(_), operand) => operand,
+                (Op::Transpose(permutation), operand) => {
+                    sizes = pick(&sizes, &renumber(&other_axes(sizes.len(), &[]), permutation));
+                    is_transposed = true;
+                    operand
+                }
+                _ => break,
+            };
+        }
+        let cut = sizes.iter().zip(&self.shape(array).dimensions).rposition(|(size, whole)| size != whole).unwrap_or(0);
+        let [runs, length] = [&sizes[..cut], &sizes[cut..]].map(|sizes| sizes.iter().product::<usize>());
+        is_transposed && runs > SMALL_ELEMENTS && length < SHORT_RUN && !is_view(self.source(array).0)
     }
 
     fn is_free_to_remake(&self, value: ValueId) -> bool {

@@ -90,6 +90,7 @@ impl Rewriter {
         let mut inners = Vec::new();
         for (region, is_body) in [(&this.condition, false), (&this.body, true)] {
             let inner = inners.push_mut(Inner::new(self));
+            inner.trips = counters.trips.map_or(0, |trips| trips as usize);
             let mut arguments: Vec<_> = this.operands.iter().copied().map(Place::Outer).collect();
             for &carry in changing {
                 let parameter = inner.rewriter.parameter_like(region, region.parameters[carry])?;

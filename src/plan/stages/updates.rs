@@ -33,15 +33,20 @@ impl NestBuilder<'_> {
         let scattered = (0..update.len()).filter(|axis| !axes.window.contains(axis)).enumerate();
         let is_batch = |nth: usize| axes.index_batching.contains(&(nth + usize::from(nth >= axes.index_vector)));
         let (batches, sequence): (Vec<_>, Vec<_>) = scattered.partition(|&(nth, _)| is_batch(nth));
-        for (group, role) in [(batches, Role::Free), (sequence, Role::Sequential)] {
-            group.into_iter().for_each(|(_, axis)| index[axis] = self.nest.add_axis(update[axis], role));
-        }
-        axes.window.iter().for_each(|&axis| index[axis] = self.nest.add_axis(update[axis], Role::Free));
-
-        let mut last_start: Vec<_> = array.iter().map(|&size| size as i64 - 1).collect();
         let spanned =
             (0..array.len()).filter(|axis| !axes.collapsed.contains(axis) && !axes.operand_batching.contains(axis));
-        spanned.zip(&axes.window).for_each(|(axis, &along)| last_start[axis] -= update[along] as i64 - 1);
+        let window: Vec<_> = spanned.zip(axes.window.iter().copied()).collect();
+        // Nor do those in different rows outside every indexed axis, and a row at a time keeps to the cache.
+        let (rows, inner): (Vec<_>, Vec<_>) =
+            window.iter().copied().partition(|(axis, _)| axes.index_map.iter().all(|indexed| axis < indexed));
+        for (group, role) in
+            [(batches, Role::Free), (rows, Role::Free), (sequence, Role::Sequential), (inner, Role::Free)]
+        {
+            group.into_iter().for_each(|(_, axis)| index[axis] = self.nest.add_axis(update[axis], role));
+        }
+
+        let mut last_start: Vec<_> = array.iter().map(|&size| size as i64 - 1).collect();
+        window.iter().for_each(|&(axis, along)| last_start[axis] -= update[along] as i64 - 1);
         let (target, starts) =
             self.window_position(axes, array.len(), indices, &index, |axis| (last_start[axis] + 1, Negative::High));
         for (start, &axis) in starts.into_iter().zip(&axes.index_map) {

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod exactness;
+mod narrow;
 mod safety;
 mod scaling;
 mod sums;

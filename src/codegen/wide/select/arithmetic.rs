@@ -69,6 +69,20 @@ impl Selector<'_> {
         Some(self.pair(self.sized(ty, narrow, wide), commutes, a, b))
     }
 
+    pub(super) fn packed(&mut self, op: Binary, bits: u8, [a, b]: [Value; 2]) -> Option<Register> {
+        let opcodes = match op {
+            Binary::Add => [VPADDB, VPADDW],
+            Binary::Subtract => [VPSUBB, VPSUBW],
+            Binary::Min => [VPMINSB, VPMINSW],
+            Binary::Max => [VPMAXSB, VPMAXSW],
+            Binary::MinUnsigned => [VPMINUB, VPMINUW],
+            Binary::MaxUnsigned => [VPMAXUB, VPMAXUW],
+            Binary::Multiply if bits == 16 => [VPMULLW; 2],
+            _ => return None,
+        };
+        Some(self.pair(opcodes[usize::from(bits == 16)], op != Binary::Subtract, a, b))
+    }
+
     pub(super) fn special(&mut self, special: Special, ty: Type) -> Register {
         let (opcode, a, immediate) = match special {
             Special::Permute { low, high, indices } if low == high && ty == Type::F32 => {

@@ -123,9 +123,9 @@ impl Selector<'_> {
                 _ => Instruction::new(self.sized(ty, VMASKMOVPS, VMASKMOVPD), place).first(self.mask_for(mask, ty)),
             },
             Access::Indexed { .. } if bytes < 4 => return None,
-            Access::Indexed { offsets, mask } => {
+            Access::Indexed { offsets, scale, mask } => {
                 let opcodes = [VGATHERDPS, VGATHERDPD, VGATHERQPS, VGATHERQPD];
-                let gather = self.indexed(opcodes, place, offsets, mask, ty);
+                let gather = self.indexed(opcodes, place, (offsets, scale), mask, ty);
                 return Some(self.define(Class::Vector, gather));
             }
         };
@@ -166,8 +166,8 @@ impl Selector<'_> {
                 instruction.length(length)
             }
             Access::Indexed { .. } if bytes < 4 => return None,
-            Access::Indexed { offsets, mask } => {
-                self.indexed([VSCATTERDPS, VSCATTERDPD, VSCATTERQPS, VSCATTERQPD], place, offsets, mask, ty)
+            Access::Indexed { offsets, scale, mask } => {
+                self.indexed([VSCATTERDPS, VSCATTERDPD, VSCATTERQPS, VSCATTERQPD], place, (offsets, scale), mask, ty)
             }
         };
         self.code.push(instruction.input(data));
@@ -179,7 +179,7 @@ impl Selector<'_> {
         &mut self,
         opcodes: [Opcode; 4],
         mut place: Place,
-        offsets: Value,
+        (offsets, scale): (Value, u8),
         mask: Value,
         ty: Type,
     ) -> Instruction {
@@ -187,7 +187,7 @@ impl Selector<'_> {
             place = Place::new(Base::Register(self.general(Instruction::new(LEA, place))), 0);
         }
         let offset_type = self.function.type_of(offsets);
-        let place = Place { index: Some(self.register(offsets)), scale: self.element_bytes(ty) as u8, ..place };
+        let place = Place { index: Some(self.register(offsets)), scale, ..place };
         let opcode = opcodes[(offset_type.bits() / 64 * 2 + ty.bits() / 64) as usize];
         let mask = (self.prefix(mask) != Some(self.function.lanes)).then(|| self.mask_for(mask, ty));
         let instruction = Instruction::new(opcode, place).length(self.length(ty).max(self.length(offset_type)));

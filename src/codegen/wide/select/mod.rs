@@ -128,6 +128,7 @@ impl<'f> Selector<'f> {
             Inst::Select(mask, a, b) => Some(self.select(mask, a, b, ty)),
             Inst::Convert(conversion, a) => self.convert(conversion, a, ty),
             Inst::Shuffle(a, b, ref lanes) => Some(self.shuffle(a, b, lanes, ty)),
+            Inst::Packed { op, bits, operands } => self.packed(op, bits, operands),
             Inst::Special(special) => Some(self.special(special, ty)),
             Inst::Extract(a, lane) => Some(self.extract(a, lane.into())),
             Inst::Insert(a, lane, index) => Some(self.insert(a, lane.into(), index, ty)),
