@@ -11,5 +11,7 @@ mod random;
 mod replicas;
 mod running;
 mod runtime;
+#[cfg(all(unix, feature = "cli"))]
+mod serving;
 mod stablehlo;
 mod weights;

@@ -4,6 +4,7 @@ mod bench;
 mod check;
 mod compile;
 mod options;
+mod serve;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -76,6 +77,8 @@ enum Command {
         #[command(subcommand)]
         action: compile::CacheAction,
     },
+    /// Serves models to a compiler over two named pipes, by the ACPO protocol
+    Serve(serve::Serve),
     /// Shows what the compiler makes of a program
     Explain {
         /// A file of StableHLO text, or a saved executable
@@ -132,6 +135,7 @@ fn dispatch(command: Command, target: &Target, client: &Client) -> Outcome {
         }
         Command::Compile(arguments) => compile::compile(arguments, target, client),
         Command::Cache { action } => compile::cache(action, target),
+        Command::Serve(arguments) => serve::serve(arguments, target, client),
         Command::Explain { program, stage } => {
             print(Computation::from_file(program)?.explain(stage, &target.options())?.trim_end())
         }
