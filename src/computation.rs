@@ -1,10 +1,9 @@
 //! A finished program, from the builder or from StableHLO text.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{Program, Signature};
 use crate::stablehlo;
 use crate::tensor::Tensor;
@@ -31,14 +30,6 @@ impl Computation {
     pub fn from_stablehlo_with_constants(text: &str, constants: Vec<Tensor>) -> Result<Self> {
         let attachments = stablehlo::Attachments { origins: Vec::new(), constants };
         stablehlo::parse_with_attachments(text, &attachments).map(Self::from_program)
-    }
-
-    /// Reads a file of StableHLO text, whose name errors will then give.
-    pub fn from_stablehlo_file(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().to_string_lossy();
-        let unreadable = |error| Error::invalid_argument(format!("cannot read {name}: {error}"));
-        let text = std::fs::read_to_string(&path).map_err(unreadable)?;
-        stablehlo::parse(&text, Some(&name)).map(Self::from_program)
     }
 
     /// The program as StableHLO text, which [`Computation::from_stablehlo`] reads back.

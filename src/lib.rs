@@ -3,6 +3,7 @@
 mod error;
 mod files;
 mod logger;
+pub mod limits;
 mod origin;
 mod status;
 mod tensor;

@@ -85,7 +85,7 @@ impl Computation {
         let resources = &artifact.resources;
         let threads = if resources.parallel || !resources.routines.is_empty() { *threads } else { 1 };
         let (pool, name) = (Pool::new(Some(threads)), identifier(name));
-        let routines: Vec<_> = resources.routines.iter().map(|routine| routine.prepare()).collect();
+        let routines = resources.prepare_routines()?;
         let layout = ObjectLayout {
             name: &name,
             needs_support: threads > 1 || !routines.is_empty(),

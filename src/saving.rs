@@ -1,5 +1,7 @@
 //! Saved executables, and files that may hold either one of those or StableHLO text.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,8 +10,8 @@ use crate::codegen::Machine;
 use crate::compile::{Backend, CompileOptions, Given};
 use crate::computation::Computation;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::runtime::{Client, Executable};
+use crate::{files, limits, stablehlo};
 
 /// The bytes of a saved executable: a program, and its machine code for one build of tensorlift and one processor.
 #[derive(Clone, PartialEq, Eq)]
@@ -23,7 +25,7 @@ impl SavedExecutable {
 
     /// Writes the file that [`Client::compile_file`] takes. If that fails, any old file is left whole.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::replace(path.as_ref(), |file| std::io::Write::write_all(file, &self.0))
+        files::replace(path.as_ref(), |file| io::Write::write_all(file, &self.0))
     }
 }
 
@@ -71,7 +73,7 @@ impl Client {
         }
         let mut bytes = Vec::with_capacity(writer.bytes() as usize);
         writer.write_to(&mut bytes).map_err(Error::internal)?;
-        // A builder can nest more deeply than text may. That must show now, and not when another release opens the file.
+        // Text that does not read back must show now, and not when another release opens the file.
         portable::read(&Reader::new(&bytes)?).map_err(|error| error.with_note("so the program cannot be saved"))?;
         Ok(SavedExecutable(bytes))
     }
@@ -119,12 +121,25 @@ enum Contents {
 }
 
 fn read(path: &Path) -> Result<Contents> {
-    let unreadable =
-        |reason: &dyn std::fmt::Display| Error::invalid_argument(format!("cannot read {}: {reason}", path.display()));
-    let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
+    read_contents(path).map_err(|error| error.within(&format!("cannot read {}", path.display())))
+}
+
+fn read_contents(path: &Path) -> Result<Contents> {
+    // Enough to tell the formats apart.
+    const HEAD_BYTES: u64 = 16;
+    let failed = |error: io::Error| match error.kind() {
+        io::ErrorKind::OutOfMemory => limits::exceeded(error.to_string()),
+        _ => Error::invalid_argument(error.to_string()),
+    };
+    let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
+    (&mut file).take(HEAD_BYTES).read_to_end(&mut bytes).map_err(failed)?;
     if cache::is_container(&bytes) {
-        return Ok(Contents::Saved(bytes));
+        return file.read_to_end(&mut bytes).map(|_| Contents::Saved(bytes)).map_err(failed);
     }
-    let neither = |_| unreadable(&"it is not UTF-8 text, and if it is a saved executable, it is damaged");
-    String::from_utf8(bytes).map(Contents::Text).map_err(neither)
+    let size = file.metadata().map_err(failed)?.len();
+    limits::check_text(size)?;
+    bytes.try_reserve_exact(size as usize).map_err(|error| failed(error.into()))?;
+    // A pipe has no size, and may have no end.
+    file.take(limits::TEXT_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
+    stablehlo::decode(bytes).map(Contents::Text)
 }

@@ -1,5 +1,9 @@
 //! The command line, through the real binary.
 
+#[cfg(target_os = "linux")]
+#[path = "cli/capped.rs"]
+mod capped;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;

@@ -108,8 +108,9 @@ impl ComputationBuilder {
     pub fn tuple<'b>(&'b self, elements: impl IntoIterator<Item = Value<'b>>) -> Value<'b> {
         let elements: Vec<_> = elements.into_iter().collect();
         self.record(|| {
-            let shapes = elements.iter().map(|element| element.shape()).collect::<Result<_>>()?;
-            Ok(self.assemble(Shape::Tuple(shapes), self.leaves(&elements)?))
+            let shape = Shape::Tuple(elements.iter().map(|element| element.shape()).collect::<Result<_>>()?);
+            shape.check_limits()?;
+            Ok(self.assemble(shape, self.leaves(&elements)?))
         })
     }
 
@@ -161,7 +162,8 @@ impl ComputationBuilder {
             graph.parameters.extend(leaves);
         }
         let signature = Signature { parameters, result: result.shape()? };
-        Ok(Computation::from_program(Program { name: self.name.clone(), signature, graph: Region::new(graph) }))
+        let program = Program { name: self.name.clone(), signature, graph: Region::new(graph) };
+        program.within_limits().map(Computation::from_program)
     }
 }
 

@@ -14,6 +14,7 @@ use super::scope::{ScopeId, Scopes};
 use super::{Bundle, ComputationBuilder, OpMetadata, Value};
 use crate::error::{Error, Result};
 use crate::ir::{Op, Parameter, ValueId, Values};
+use crate::limits::OpCount;
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Shape};
 
@@ -43,6 +44,7 @@ pub struct Recorder {
     pub callers: Vec<Origin>,
     entries: PrimaryMap<EntryId, Entry>,
     automatic_parameters: usize,
+    ops: OpCount,
     /// Overrides the caller's place if it has a file, and always gives the label.
     metadata: Origin,
     /// The latest caller's file, so that the ops from one file share one copy of its name.
@@ -59,6 +61,7 @@ impl Recorder {
             callers: Vec::new(),
             entries: PrimaryMap::new(),
             automatic_parameters: 0,
+            ops: OpCount::default(),
             metadata: Origin::default(),
             file: Arc::default(),
             last: None,
@@ -78,6 +81,7 @@ impl Recorder {
                 other.name
             )));
         }
+        shape.check_limits()?;
         let origin = self.origin();
         let leaves = self.scopes.add_parameters(ScopeId::OUTERMOST, &shape, &origin)?;
         let entry =
@@ -201,6 +205,7 @@ impl ComputationBuilder {
     pub(super) fn push(&self, op: Op, operands: &[ValueId]) -> Result<Values> {
         let mut recorder = self.recorder.borrow_mut();
         let origin = recorder.origin();
+        recorder.ops.add(1)?;
         recorder.scopes.graph_mut().push(op, operands, &origin)
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{ComputationBuilder, Value};
 use crate::error::{Error, Result};
 use crate::ir::{Graph, Op, Region, ValueId, Values};
+use crate::limits;
 use crate::origin::Origin;
 use crate::tensor::Shape;
 
@@ -132,6 +133,7 @@ impl ComputationBuilder {
     ) -> Result<Traced> {
         {
             let scopes = &mut self.recorder.borrow_mut().scopes;
+            limits::check_depth("regions and calls", scopes.open.len() + 1)?;
             scopes.opened += 1;
             scopes.open.push(Scope { serial: scopes.opened, ..Scope::default() });
         }

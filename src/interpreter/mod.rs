@@ -31,6 +31,7 @@ pub use self::sum::ORDERED_TERMS;
 pub use self::view::index_of;
 use crate::error::{Error, Result};
 use crate::ir::{self, Effect, Graph, Op, ValueId};
+use crate::limits;
 use crate::tensor::{ArrayShape, Tensor};
 
 /// What a running graph needs from outside it.
@@ -93,6 +94,7 @@ fn apply(op: &Op, operands: &[Tensor], shapes: &[&ArrayShape], host: &mut dyn Ho
     if !shapes.is_empty() && shapes.iter().all(|shape| shape.element_count() == 0) && !op.has_effects() {
         return shapes.iter().map(|&shape| Tensor::from_bytes(shape.clone(), &[])).collect();
     }
+    limits::check_memory(working_bytes(op, operands, shapes), format_args!("interpret {}", op.name()))?;
     let one = |result: Result<Tensor>| Ok(vec![result?]);
     match op {
         Op::Parameter(_) => Err(Error::internal("a parameter has no value outside a run")),
@@ -150,6 +152,18 @@ fn apply(op: &Op, operands: &[Tensor], shapes: &[&ArrayShape], host: &mut dyn Ho
         Op::Call(function) => run(function, operands, host),
         Op::Effect(effect) => host.effect(effect, operands),
     }
+}
+
+/// The most that an op takes, with its results, if it works in collections of its own.
+fn working_bytes(op: &Op, operands: &[Tensor], results: &[&ArrayShape]) -> usize {
+    let bytes_per_element = match op {
+        Op::Dot { .. } | Op::Convolution(_) | Op::Sort { .. } => 32,
+        Op::ArgSort | Op::TopK { .. } | Op::Linalg(_) => 160,
+        Op::Fft { .. } => 256,
+        _ => return 0,
+    };
+    let arrays = operands.iter().map(Tensor::shape).chain(results.iter().copied());
+    arrays.map(ArrayShape::element_count).fold(0, usize::saturating_add).saturating_mul(bytes_per_element)
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ fn convolve_as<T: Factor>(
                 })?;
                 for output in group * outputs..(group + 1) * outputs {
                     let result = T::inner_product(&patch, &weights[output * patch.len()..][..patch.len()], *element);
-                    result.write(&mut results[0], position + output * target.strides[axes.output_feature]);
+                    result.write(results[0], position + output * target.strides[axes.output_feature]);
                 }
             }
         }

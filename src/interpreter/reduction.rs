@@ -110,7 +110,7 @@ pub fn select_and_scatter(
     let windows = Windows::new(window, View::of(operand.shape()));
     let (mut select, mut scatter) = (Function::new(select, &[]), Function::new(scatter, &[]));
     let mut results = build_arrays(&[operand.shape()], |results| {
-        let bytes = &mut results[0];
+        let bytes = &mut *results[0];
         (0..operand.shape().element_count()).for_each(|position| initial.write(bytes, position));
         for (position, value) in Scalar::all(source).enumerate() {
             let mut chosen = None;
@@ -236,7 +236,7 @@ impl<'a> Accumulator<'a> {
         }
     }
 
-    fn write(&self, results: &mut [Vec<u8>], position: usize) {
+    fn write(&self, results: &mut [&mut [u8]], position: usize) {
         self.values().iter().zip(results).for_each(|(value, bytes)| value.write(bytes, position));
     }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Scalar;
 use crate::error::Result;
-use crate::tensor::{ArrayShape, Axes, Dimensions, Tensor, row_major_strides};
+use crate::tensor::{ArrayShape, Axes, Dimensions, Storage, Tensor, row_major_strides};
 
 /// Arithmetic on positions wraps, so a stride may be the two's complement of a step backwards.
 #[derive(Clone)]
@@ -97,10 +97,8 @@ pub fn index_of(mut position: usize, dimensions: &[usize]) -> Dimensions {
 }
 
 /// Several arrays whose bytes start as zeros and are then written together by `fill`.
-pub fn build_arrays(shapes: &[&ArrayShape], fill: impl FnOnce(&mut [Vec<u8>]) -> Result<()>) -> Result<Vec<Tensor>> {
-    // Going through a tensor makes a size that cannot be allocated an error.
-    let zeros = |&shape: &&ArrayShape| Ok(Tensor::build(shape.clone(), |_| ())?.bytes().to_vec());
-    let mut arrays = shapes.iter().map(zeros).collect::<Result<SmallVec<[_; 2]>>>()?;
-    fill(&mut arrays)?;
-    shapes.iter().zip(arrays).map(|(&shape, bytes)| Tensor::from_bytes(shape.clone(), &bytes)).collect()
+pub fn build_arrays(shapes: &[&ArrayShape], fill: impl FnOnce(&mut [&mut [u8]]) -> Result<()>) -> Result<Vec<Tensor>> {
+    let mut arrays = shapes.iter().map(|shape| Storage::zeroed(shape.bytes())).collect::<Result<SmallVec<[_; 2]>>>()?;
+    fill(&mut arrays.iter_mut().map(Storage::bytes_mut).collect::<SmallVec<[_; 2]>>())?;
+    Ok(shapes.iter().zip(arrays).map(|(&shape, storage)| Tensor::from_storage(shape.clone(), storage)).collect())
 }

@@ -178,7 +178,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub const MAX_PROCESSES: usize = 4096;
+    pub const MAX_PROCESSES: usize = crate::limits::PROCESSES;
     pub const SINGLE: Self = Self { replicas: 1, partitions: 1 };
 
     pub fn processes(self) -> usize {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Op, shape_rules};
 use crate::error::Result;
+use crate::limits;
 use crate::origin::Origin;
 use crate::tensor::ArrayShape;
 
@@ -129,6 +130,8 @@ struct RegionData {
     graph: Graph,
     hash: u64,
     has_effects: bool,
+    depth: usize,
+    inlined_ops: usize,
 }
 
 impl Region {
@@ -136,7 +139,28 @@ impl Region {
         let mut hasher = FxHasher::default();
         graph.structure().for_each(|node| node.hash(&mut hasher));
         let has_effects = graph.structure().any(|(op, _)| op.has_effects());
-        Self(Arc::new(RegionData { graph, hash: hasher.finish(), has_effects }))
+        let (mut depth, mut inlined_ops) = (1, graph.nodes.len());
+        for inner in graph.structure().flat_map(|(op, _)| op.regions()) {
+            depth = depth.max(inner.0.depth + 1);
+            inlined_ops = inlined_ops.saturating_add(inner.0.inlined_ops);
+        }
+        Self(Arc::new(RegionData { graph, hash: hasher.finish(), has_effects, depth, inlined_ops }))
+    }
+
+    /// How deeply regions nest in this one, counting itself.
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
+    /// Its nodes, with those of a region counted again for each op that holds it.
+    pub fn inlined_ops(&self) -> usize {
+        self.0.inlined_ops
+    }
+
+    /// Fails if it nests too deeply, or stands for too many ops.
+    pub fn check_limits(&self) -> Result<()> {
+        limits::check_depth("regions and calls", self.depth())?;
+        limits::check_ops(self.inlined_ops())
     }
 
     pub fn has_effects(&self) -> bool {

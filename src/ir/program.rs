@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Op, Region};
+use crate::error::Result;
+use crate::limits::{PROGRAM_BYTES, exceeded};
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Shape};
 
@@ -24,6 +26,17 @@ pub struct Interface {
 }
 
 impl Program {
+    /// The program itself, unless it is past a limit that no single op shows.
+    pub fn within_limits(self) -> Result<Self> {
+        let graph = &self.graph;
+        graph.check_limits()?;
+        let arrays = graph.shapes(&graph.parameters).chain(graph.shapes(&graph.results));
+        if arrays.map(ArrayShape::bytes).fold(0, usize::saturating_add) > PROGRAM_BYTES {
+            return Err(exceeded(format!("the parameters and results take more than {PROGRAM_BYTES} bytes")));
+        }
+        Ok(self)
+    }
+
     pub fn interface(&self) -> Interface {
         let graphs = if self.graph.has_effects() { self.graph.with_nested() } else { Vec::new() };
         let effects = graphs.into_iter().flat_map(|graph| graph.nodes()).filter_map(|(_, node)| {

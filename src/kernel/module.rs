@@ -2,10 +2,12 @@
 
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
-use tensorlift_support::{Context, Pool, Prepared, Routine};
+use tensorlift_support::{Context, Fft, Pool, Prepared, Routine};
 
 use super::ir::{Function, FunctionId};
+use crate::error::Result;
 use crate::ir::Effect;
+use crate::limits;
 use crate::origin::Origin;
 use crate::plan::Alias;
 use crate::tensor::{ArrayShape, Tensor};
@@ -58,6 +60,21 @@ pub struct TimingContext {
 }
 
 impl Resources {
+    /// Makes the plans of the routines.
+    pub fn prepare_routines(&self) -> Result<Vec<Box<dyn Prepared>>> {
+        let prepare = |routine: &Routine| {
+            if let Routine::Fft(Fft { double, lengths, .. }) = routine {
+                // A length with a large prime factor is padded to a few times itself, and has several tables.
+                let entries =
+                    lengths.iter().map(|&length| if length.is_power_of_two() { 2 * length } else { 12 * length });
+                let bytes = entries.sum::<usize>() * if *double { 16 } else { 8 };
+                limits::check_memory(bytes, format_args!("plan a Fourier transform of {lengths:?} points"))?;
+            }
+            Ok(routine.prepare())
+        };
+        self.routines.iter().map(prepare).collect()
+    }
+
     /// The first part of a call's working memory.
     pub fn padded_arena_bytes(&self) -> usize {
         padded(self.arena_bytes)

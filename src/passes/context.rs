@@ -1,6 +1,6 @@
 //! What the rewriters of a graph and of all its regions have in common, so that a shared region is handled once.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -9,11 +9,9 @@ use rustc_hash::FxHashMap;
 use super::Options;
 use super::prune::Mask;
 use super::range::Range;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::ir::{Graph, Region};
-
-/// Calls nest, so a short program can stand for more ops than any memory holds.
-const MAX_COPIED_NODES: usize = 1 << 22;
+use crate::limits::OpCount;
 
 #[derive(Default)]
 pub struct Context {
@@ -24,7 +22,7 @@ pub struct Context {
     pub narrowed: RefCell<FxHashMap<(RegionKey, Mask, Mask), Region>>,
     /// The conditions and bodies that have been specialised, and the ranges that their carries had then.
     pub specialised: RefCell<FxHashMap<[RegionKey; 2], Vec<Range>>>,
-    copied_nodes: Cell<usize>,
+    copied_nodes: RefCell<OpCount>,
 }
 
 impl Context {
@@ -41,12 +39,7 @@ impl Context {
 
     /// Accounts for one more copy of `graph`.
     pub fn count_copy(&self, graph: &Graph) -> Result<()> {
-        self.copied_nodes.set(self.copied_nodes.get() + graph.nodes().len() + 1);
-        if self.copied_nodes.get() > MAX_COPIED_NODES {
-            let message = format!("the program has more than {MAX_COPIED_NODES} ops once its calls are inlined");
-            return Err(Error::new(ErrorKind::ResourceExhausted, message));
-        }
-        Ok(())
+        self.copied_nodes.borrow_mut().add(graph.nodes().len())
     }
 }
 

@@ -6,7 +6,8 @@ use cranelift_entity::SecondaryMap;
 
 use super::expr::BufferId;
 use super::steps::{Buffers, Home, Step, Work};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
+use crate::limits::{PROGRAM_BYTES, exceeded};
 use crate::tensor::Tensor;
 
 /// Every buffer in working memory starts on a cache line.
@@ -41,8 +42,7 @@ pub fn assign_homes(steps: &[Step], buffers: &mut Buffers, constants: &mut Vec<T
     events.sort_unstable();
 
     let mut arena = Arena::default();
-    let too_large =
-        || Error::new(ErrorKind::ResourceExhausted, "the program needs more working memory than can be addressed");
+    let too_large = || exceeded(format!("the program needs more than {PROGRAM_BYTES} bytes of working memory"));
     for (_, ends, buffer) in events {
         let bytes = buffers.bytes(buffer).max(1).checked_next_multiple_of(ALIGNMENT).ok_or_else(too_large)?;
         match buffers[buffer].home {
@@ -144,7 +144,7 @@ impl Arena {
         if size > bytes {
             self.gaps.insert(offset + bytes, size - bytes);
         }
-        self.bytes = self.bytes.max(offset.checked_add(bytes).filter(|&end| end <= isize::MAX as usize)?);
+        self.bytes = self.bytes.max(offset.checked_add(bytes).filter(|&end| end <= PROGRAM_BYTES)?);
         Some(offset)
     }
 

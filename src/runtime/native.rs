@@ -56,7 +56,7 @@ impl Native {
         Ok(Self {
             code,
             constants: resources.constants.iter().map(|constant| constant.address().cast_const()).collect(),
-            routines: resources.routines.iter().map(|routine| routine.prepare()).collect(),
+            routines: resources.prepare_routines()?,
             tallies: resources.timed_steps.iter().map(|_| Tally::default()).collect(),
             arena_bytes: resources.padded_arena_bytes(),
             local_bytes: resources.padded_local_bytes(),

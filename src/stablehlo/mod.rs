@@ -23,8 +23,19 @@ pub struct Attachments {
     pub constants: Vec<Tensor>,
 }
 
-/// How deeply types, regions and calls may nest. Every later stage recurses this far.
-const MAX_DEPTH: usize = 100;
+/// The text in a file's bytes. A byte-order mark may say that they are UTF-16, which is how PowerShell saves output.
+pub fn decode(bytes: Vec<u8>) -> Result<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+    };
+    let text = match &bytes[..] {
+        [b'M', b'L', 0xef, b'R', ..] => return Err(not_stablehlo("MLIR bytecode")),
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8(bytes).ok(),
+    };
+    text.ok_or_else(|| not_stablehlo("binary data, a damaged saved executable or text that is not UTF-8"))
+}
 
 /// Reads a program. Its entry is `@main`, or its only function. Errors name `file`.
 pub fn parse(text: &str, file: Option<&str>) -> Result<Program> {
@@ -37,9 +48,10 @@ pub fn parse_with_attachments(text: &str, attachments: &Attachments) -> Result<P
     import::program(&syntax::Module { attachments: Some(attachments), ..syntax::parse(text, None)? })
 }
 
-fn check_depth(depth: usize) -> Result<()> {
-    if depth > MAX_DEPTH {
-        return Err(Error::unsupported(format!("regions, calls or types nest more than {MAX_DEPTH} deep")));
-    }
-    Ok(())
+/// The refusal of a program in another form, such as "HLO text".
+pub fn not_stablehlo(form: &str) -> Error {
+    Error::unsupported(format!(
+        "this is {form}, not StableHLO text. To get that, save `jax.jit(f).lower(*args).as_text()`, or \
+         `exported.mlir_module()` after `jax.export`"
+    ))
 }

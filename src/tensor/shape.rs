@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Element, ElementType};
+use crate::error::Result;
+use crate::limits::{self, TUPLE_ELEMENTS};
 
 /// One size for each axis.
 pub type Dimensions = SmallVec<[usize; 4]>;
@@ -113,6 +115,22 @@ impl Shape {
             Self::Tuple(elements) => elements.iter().map(Self::leaf_count).sum(),
             Self::Token => 0,
         }
+    }
+
+    /// Fails if tuples nest too deeply in it, or have too many elements.
+    pub(crate) fn check_limits(&self) -> Result<()> {
+        let (mut level, mut depth, mut count) = (vec![self], 0, 0);
+        while level.iter().any(|shape| matches!(shape, Self::Tuple(_))) {
+            let tuples =
+                level.iter().filter_map(|shape| if let Self::Tuple(inner) = shape { Some(inner) } else { None });
+            level = tuples.flatten().collect();
+            (depth, count) = (depth + 1, count + level.len());
+            limits::check_depth("tuples", depth)?;
+            if count > TUPLE_ELEMENTS {
+                return Err(limits::exceeded(format!("a tuple has more than {TUPLE_ELEMENTS} elements")));
+            }
+        }
+        Ok(())
     }
 
     /// The same nesting around other arrays.

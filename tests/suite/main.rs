@@ -5,6 +5,7 @@ mod caching;
 mod compare;
 mod fusion;
 mod models;
+mod limits;
 mod numerics;
 mod ops;
 mod random;

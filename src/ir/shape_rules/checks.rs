@@ -2,39 +2,30 @@
 
 use std::borrow::Borrow;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ir::Region;
+use crate::limits::{ARRAY_BYTES, RANK, exceeded};
 use crate::tensor::{ArrayShape, ElementType};
-
-/// NumPy's limit too. It lets a set of axes be one word.
-const MAX_RANK: usize = 64;
-
-/// More than any machine can address, and small enough that a few offsets for each axis add up within an `i64`.
-const MAX_BYTES: usize = 1 << 52;
 
 /// Axes of size 0 count as 1, because the strides of an empty array are worked out like any other's.
 fn span_bytes(element: ElementType, dimensions: &[usize]) -> usize {
     dimensions.iter().fold(element.bytes(), |bytes, &size| bytes.saturating_mul(size.max(1)))
 }
 
-fn too_large(message: String) -> Result<()> {
-    Err(Error::new(ErrorKind::ResourceExhausted, message))
-}
-
 pub fn addressable(shape: &ArrayShape) -> Result<()> {
-    if shape.rank() > MAX_RANK {
-        return too_large(format!("an array has {} axes, but the limit is {MAX_RANK}", shape.rank()));
+    if shape.rank() > RANK {
+        return Err(exceeded(format!("an array has {} axes, but the limit is {RANK}", shape.rank())));
     }
-    if span_bytes(shape.element, &shape.dimensions) > MAX_BYTES {
-        return too_large(format!("{shape} is too large to address"));
+    if span_bytes(shape.element, &shape.dimensions) > ARRAY_BYTES {
+        return Err(exceeded(format!("{shape} is too large to address: the limit is {ARRAY_BYTES} bytes")));
     }
     Ok(())
 }
 
 /// Moving `distance` elements along `axis` must be a byte offset that cannot overflow, even if nothing is read there.
 pub fn reachable(what: &str, distance: usize, shape: &ArrayShape, axis: usize) -> Result<()> {
-    if span_bytes(shape.element, &shape.dimensions[axis + 1..]).saturating_mul(distance) > MAX_BYTES {
-        return too_large(format!("the {what} on axis {axis} of {shape} is too large"));
+    if span_bytes(shape.element, &shape.dimensions[axis + 1..]).saturating_mul(distance) > ARRAY_BYTES {
+        return Err(exceeded(format!("the {what} on axis {axis} of {shape} is too large")));
     }
     Ok(())
 }

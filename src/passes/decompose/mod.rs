@@ -24,6 +24,8 @@ impl Rewriter {
         Ok(Some(match op {
             Op::Elementwise(Elementwise::Unary(UnaryOp::Real)) => operands.into(),
             Op::Elementwise(Elementwise::Unary(UnaryOp::Imag)) => smallvec![self.filled(&shapes[0], 0)?],
+            // The planner looks through barriers, which on a chain of them would take quadratic time.
+            Op::Barrier if operands.len() == 1 && self.graph.producer(operands[0]).op == Op::Barrier => operands.into(),
             Op::Barrier if operands.len() > 1 => {
                 self.each(operands, |rewriter, operand| rewriter.emit_one(Op::Barrier, &[operand]))?
             }

@@ -1,11 +1,10 @@
 //! Programs that are long, deep or far larger than their text, on which a careless pass would hang or overflow.
 
 use super::optimised;
-use crate::error::ErrorKind;
 use crate::ir::{Graph, Op, Region};
 use crate::origin::Origin;
+use crate::passes;
 use crate::passes::form::graphs_in;
-use crate::passes::{self, Options};
 use crate::stablehlo;
 use crate::tensor::{ArrayShape, ElementType};
 
@@ -44,28 +43,6 @@ fn nested_loops_are_not_rewritten_exponentially_often() {
     let optimised = optimised(&graph, true);
     let loops = graphs_in(&optimised).flat_map(Graph::nodes).filter(|(_, node)| matches!(node.op, Op::While { .. }));
     assert_eq!(loops.map(|(_, node)| node.results.len()).collect::<Vec<_>>(), vec![2; depth]);
-}
-
-#[test]
-fn calls_that_double_at_each_level_are_refused() {
-    let function = |name: &str, body: &str| {
-        format!("func.func @{name}(%x: tensor<f32>) -> tensor<f32> {{ {body} return %x : tensor<f32> }}\n")
-    };
-    let mut text = function(
-        "f0",
-        &(0..500)
-            .map(|number| format!("%{number} = stablehlo.real %x : (tensor<f32>) -> tensor<f32> "))
-            .collect::<String>(),
-    );
-    for level in 1..=40 {
-        let call = format!("call @f{}(%x) : (tensor<f32>) -> tensor<f32>", level - 1);
-        text += &function(
-            &if level == 40 { "main".into() } else { format!("f{level}") },
-            &format!("%0 = {call} %1 = {call}"),
-        );
-    }
-    let error = passes::run(&parse(&text), &Options { fold_constants: true, verify: false }).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::ResourceExhausted);
 }
 
 #[test]

@@ -19,10 +19,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::site::Site;
-use super::check_depth;
+use super::not_stablehlo;
 use super::syntax::{Attribute, Block, Labels, Module, Operation, Place, Slot, plain_name, unescape};
 use crate::error::{Error, Result};
 use crate::ir::{Distributed, Donation, Graph, Op, Parameter, Program, Region, Signature, ValueId, Values};
+use crate::limits::{self, OpCount};
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Shape};
 
@@ -38,11 +39,12 @@ pub fn program(module: &Module) -> Result<Program> {
         bindings: vec![Values::new(); module.types.len()],
         functions: FxHashMap::default(),
         depth: 0,
-        deepest: 0,
+        ops: OpCount::default(),
         processes: None,
         is_in_process: false,
     };
-    let mut graph = importer.function(name)?;
+    let whole = |error: Error| error.at(&module.origin(Place::default()));
+    let mut graph = importer.function(name).map_err(whole)?;
     if let Some(processes) = importer.processes {
         graph = processes.around(graph)?;
     }
@@ -58,7 +60,7 @@ pub fn program(module: &Module) -> Result<Program> {
         _ => Shape::tuple(entry.results.iter().copied().map(shape)),
     };
     let signature = Signature { parameters: parameters.collect::<Result<_>>()?, result };
-    Ok(Program { name: unescape(module.name.unwrap_or(name)), signature, graph })
+    Program { name: unescape(module.name.unwrap_or(name)), signature, graph }.within_limits().map_err(whole)
 }
 
 fn donation(attributes: Attribute, results: usize) -> Result<Option<Donation>> {
@@ -93,6 +95,7 @@ fn import_op(site: &mut Site, name: &str) -> Result<Values> {
         ("check", _) => custom_call::check(site, op),
         ("chlo", _) => elementwise::chlo(site, op),
         ("stablehlo", _) => import_array_op(site, op).and_then(|results| site.require_arrays().map(|()| results)),
+        ("mhlo" | "vhlo", _) => Err(not_stablehlo("another dialect")),
         _ => Err(unsupported_op()),
     }
 }
@@ -163,10 +166,10 @@ struct Importer<'a> {
     labels: Labels<'a>,
     /// The arrays inside each slot, in the graph that is being built.
     bindings: Vec<Values>,
-    /// Each function with how deeply it nests, or `None` while it is being imported.
-    functions: FxHashMap<&'a str, Option<(Region, usize)>>,
+    /// Each function, or `None` while it is being imported.
+    functions: FxHashMap<&'a str, Option<Region>>,
     depth: usize,
-    deepest: usize,
+    ops: OpCount,
     /// What the program's `run_parallel` asks for, and whether one of its functions is being imported.
     processes: Option<parallel::Processes>,
     is_in_process: bool,
@@ -181,19 +184,14 @@ impl<'a> Importer<'a> {
     fn function(&mut self, name: &'a str) -> Result<Region> {
         match self.functions.get(name) {
             Some(None) => return Err(Error::unsupported(format!("@{name} is recursive"))),
-            Some(Some((function, height))) => {
-                self.deepest = self.deepest.max(self.depth + height);
-                return check_depth(self.deepest).map(|()| function.clone());
-            }
+            Some(Some(function)) => return Ok(function.clone()),
             None => {}
         }
         let body = self.module.functions.get(name);
         let body = body.ok_or_else(|| Error::invalid_program(format!("@{name} is not defined")))?;
         self.functions.insert(name, None);
-        let deepest_outside = std::mem::replace(&mut self.deepest, self.depth);
         let function = self.region(body, &Graph::default(), &[])?;
-        self.functions.insert(name, Some((function.clone(), self.deepest - self.depth)));
-        self.deepest = self.deepest.max(deepest_outside);
+        self.functions.insert(name, Some(function.clone()));
         Ok(function)
     }
 
@@ -209,15 +207,16 @@ impl<'a> Importer<'a> {
     /// A block as a graph that takes the block's parameters, and then `captures`.
     fn region(&mut self, block: &'a Block<'a>, outer: &Graph, captures: &[ValueId]) -> Result<Region> {
         self.depth += 1;
-        self.deepest = self.deepest.max(self.depth);
-        check_depth(self.depth)?;
+        limits::check_depth("regions and calls", self.depth)?;
         let mut graph = Graph::default();
         for &(slot, place) in &block.parameters {
             let origin = self.origin(place);
             let parameters = leaves(&self.module.types[slot]).into_iter();
+            self.ops.add(parameters.len())?;
             self.bindings[slot] =
                 parameters.map(|shape| graph.add_parameter(shape.clone(), &origin)).collect::<Result<_>>()?;
         }
+        self.ops.add(captures.len())?;
         let first_captured = graph.parameters.len();
         for &value in captures {
             graph.add_parameter(outer.shape(value).clone(), &outer.producer(value).origin)?;
@@ -238,7 +237,8 @@ impl<'a> Importer<'a> {
         graph.results = self.values(&block.results).into_vec();
         outside.into_iter().for_each(|(slot, values)| self.bindings[slot] = values);
         self.depth -= 1;
-        Ok(Region::new(graph))
+        let region = Region::new(graph);
+        region.check_limits().map(|()| region)
     }
 
     fn values(&self, slots: &[Slot]) -> Values {
@@ -247,9 +247,11 @@ impl<'a> Importer<'a> {
 
     fn operation(&mut self, operation: &'a Operation<'a>, graph: &mut Graph) -> Result<()> {
         let (origin, operands) = (self.origin(operation.place), self.values(&operation.operands));
+        let nodes = graph.nodes().len();
         let mut site = Site { importer: self, graph, operation, attributes: &operation.attributes, operands, origin };
         let imported = import_op(&mut site, operation.name).and_then(|results| site.bind(&results));
-        imported.map_err(|error| error.within(operation.name).at(&site.origin))
+        let counted = imported.and_then(|()| site.importer.ops.add(site.graph.nodes().len() - nodes));
+        counted.map_err(|error| error.within(operation.name).at(&site.origin))
     }
 }
 

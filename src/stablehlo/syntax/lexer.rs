@@ -9,9 +9,9 @@ use crate::error::{Error, Result};
 pub enum Token {
     #[regex(r"[A-Za-z_!][A-Za-z0-9_.$]*")]
     Word,
-    #[regex(r"%[A-Za-z0-9_.$-]+(#[0-9]+)?")]
+    #[regex(r"%([A-Za-z0-9_.$-]|[^\x00-\x7f])+(#[0-9]+)?")]
     Value,
-    #[regex(r"@[A-Za-z0-9_.$-]+")]
+    #[regex(r"@([A-Za-z0-9_.$-]|[^\x00-\x7f])+")]
     #[token("@\"", string)]
     Symbol,
     #[regex(r"#[A-Za-z0-9_.$]+")]

@@ -4,6 +4,7 @@ use half::{bf16, f16};
 
 use super::lexer::{Token, Tokens, excerpt};
 use crate::error::{Error, Result};
+use crate::limits::exceeded;
 use crate::tensor::{ArrayShape, Dimensions, ElementKind, ElementType, Tensor};
 
 pub enum Dense {
@@ -40,13 +41,19 @@ pub fn dense(text: &str, shape: &ArrayShape) -> Result<Dense> {
     if is_splat {
         element(&mut tokens, shape.element, &mut bytes)?;
     } else if tokens.next != Token::End {
+        // Each part of an element takes two characters or more, so a shape that is far too large reserves little.
+        let most = shape.bytes().min(text.len() * shape.element.real().bytes() / 2);
+        bytes.try_reserve_exact(most).map_err(|_| exceeded(format!("cannot allocate {most} bytes")))?;
         lists(&mut tokens, shape, &mut bytes)?;
     }
     tokens.expect(Token::End, "the end of the literal")?;
     if is_splat {
         return Ok(Dense::Splat(Tensor::from_bytes(ArrayShape::scalar(shape.element), &bytes)?));
     }
-    Ok(Dense::Elements(Tensor::from_bytes(shape.clone(), &bytes).map_err(|_| misfit(shape))?))
+    if bytes.len() != shape.bytes() {
+        return Err(misfit(shape));
+    }
+    Tensor::from_bytes(shape.clone(), &bytes).map(Dense::Elements)
 }
 
 /// A quoted resource. Its first four bytes are an alignment, and the rest are the elements.
@@ -76,8 +83,9 @@ fn blob(digits: &str, shape: &ArrayShape) -> Result<Dense> {
     } else if shape.element == ElementType::Pred && bytes == count.div_ceil(8) {
         // Older versions of MLIR pack eight booleans into a byte.
         let packed = decode(ArrayShape::new(ElementType::U8, [bytes]))?;
-        let flags: Vec<u8> = (0..count).map(|position| packed.bytes()[position / 8] >> (position % 8) & 1).collect();
-        Ok(Dense::Elements(Tensor::from_bytes(shape.clone(), &flags)?))
+        let flag = |position: usize| packed.bytes()[position / 8] >> (position % 8) & 1;
+        let unpack = |flags: &mut [u8]| (0..count).for_each(|position| flags[position] = flag(position));
+        Tensor::build(shape.clone(), unpack).map(Dense::Elements)
     } else {
         Err(misfit(shape))
     }
@@ -88,10 +96,13 @@ fn lists(tokens: &mut Tokens, shape: &ArrayShape, bytes: &mut Vec<u8>) -> Result
     let mut lengths = Dimensions::new();
     loop {
         while tokens.skip(Token::OpenBracket) {
+            if lengths.len() == shape.rank() {
+                return Err(misfit(shape));
+            }
             lengths.push(0);
         }
         if tokens.next != Token::CloseBracket {
-            if lengths.len() != shape.rank() {
+            if lengths.len() != shape.rank() || bytes.len() == shape.bytes() {
                 return Err(misfit(shape));
             }
             element(tokens, shape.element, bytes)?;

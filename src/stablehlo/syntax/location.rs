@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Token, Tokens, unquote};
-use crate::stablehlo::MAX_DEPTH;
+use super::lexer::{Token, Tokens, unescape, unquote};
+use crate::limits::DEPTH;
 
 /// Gives locations their labels, and remembers them: many ops share each.
 pub struct Labels<'a> {
@@ -31,17 +31,17 @@ impl<'a> Labels<'a> {
         let found = loop {
             match (tokens.next, tokens.advance()) {
                 (Token::String, file) if tokens.skip(Token::Colon) => {
-                    break Some(format!("{}:{}", unquote(file), tokens.text()).into());
+                    break Some(format!("{}:{}", unescape(unquote(file)), tokens.text()).into());
                 }
                 (Token::String, text) => name = name.or(Some(unquote(text))),
-                (Token::Alias, alias) if depth < MAX_DEPTH => {
+                (Token::Alias, alias) if depth < DEPTH => {
                     break self.aliases.get(alias).and_then(|target| self.follow(target, depth + 1));
                 }
                 (Token::End, _) => break None,
                 _ => {}
             }
         };
-        let label = found.or_else(|| name.map(Arc::from));
+        let label = found.or_else(|| name.map(|name| unescape(name).into()));
         self.known.insert(location, label.clone());
         label
     }

@@ -20,8 +20,9 @@ pub use literal::{Dense, element_bits, resource};
 pub use location::{Labels, plain_name};
 pub use types::{Type, Types, element_name};
 
-use super::Attachments;
+use super::{Attachments, not_stablehlo};
 use crate::error::{Error, Result};
+use crate::limits::{self, OpCount};
 use crate::origin::Origin;
 
 /// A value of the text. They are numbered as they are defined, through the whole module.
@@ -80,6 +81,7 @@ impl Module<'_> {
 }
 
 pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
+    limits::check_text(text.len() as u64)?;
     let mut parser = Parser {
         tokens: Tokens::new(text),
         lines: Lines { text, offset: 0, line: 1, line_start: 0 },
@@ -87,7 +89,8 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
         tensor_types: FxHashMap::default(),
         names: FxHashMap::default(),
         scope: Scope::default(),
-        depth: 0,
+        depths: [0; _],
+        ops: OpCount::default(),
     };
     match parser.declarations(Token::End) {
         Ok(()) => Ok(Module { resources: resources(parser.tokens), ..parser.module }),
@@ -100,12 +103,15 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
 
 /// Each `name: "blob"` in the `{-# ... #-}` that may follow a module.
 fn resources(mut tokens: Tokens<'_>) -> FxHashMap<&str, &str> {
+    let mut resources = FxHashMap::default();
     tokens.advance();
-    let entry = |entry: &[_]| match *entry {
-        [(_, name), (Token::Colon, _), (Token::String, blob)] => Some((name, blob)),
-        _ => None,
-    };
-    tokens.rest().collect::<Vec<_>>().windows(3).filter_map(entry).collect()
+    while tokens.next != Token::End {
+        let name = tokens.advance();
+        if tokens.skip(Token::Colon) {
+            resources.extend(tokens.take(Token::String).map(|blob| (name, blob)));
+        }
+    }
+    resources
 }
 
 struct Parser<'a> {
@@ -116,7 +122,17 @@ struct Parser<'a> {
     /// The values in sight. `%r:2` names two.
     names: FxHashMap<&'a str, Range<Slot>>,
     scope: Scope<'a>,
-    depth: usize,
+    /// One for each [`Nesting`].
+    depths: [usize; 3],
+    ops: OpCount,
+}
+
+/// What the parser recurses into.
+#[derive(Clone, Copy)]
+enum Nesting {
+    Modules,
+    Regions,
+    Tuples,
 }
 
 /// What is known of the innermost open block.
@@ -155,6 +171,16 @@ impl<'a> Parser<'a> {
         Place { line: lines.line as u32, column: (offset - lines.line_start + 1) as u32, location: None }
     }
 
+    /// Runs `parse` one level deeper.
+    fn nested<T>(&mut self, nesting: Nesting, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let kind = nesting as usize;
+        self.depths[kind] += 1;
+        limits::check_depth(["modules", "regions and calls", "tuples"][kind], self.depths[kind])?;
+        let parsed = parse(self)?;
+        self.depths[kind] -= 1;
+        Ok(parsed)
+    }
+
     /// Reads items separated by commas, and the bracket that closes them.
     fn list(&mut self, close: Token, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         while !self.tokens.skip(close) {
@@ -183,7 +209,9 @@ impl<'a> Parser<'a> {
         while self.tokens.next != close {
             match (self.tokens.next, self.tokens.text()) {
                 (Token::Alias, _) => self.alias()?,
-                (_, "module" | "builtin.module" | "\"builtin.module\"") => self.nested(Self::module)?,
+                (_, "module" | "builtin.module" | "\"builtin.module\"") => {
+                    self.nested(Nesting::Modules, Self::module)?
+                }
                 (_, "func.func") => self.function()?,
                 (_, "\"func.func\"") => self.generic_function()?,
                 (_, "sdy.mesh") => {
@@ -194,6 +222,7 @@ impl<'a> Parser<'a> {
                     self.skip_dictionary()?;
                 }
                 (_, "\"sdy.mesh\"") => _ = self.operation()?,
+                (_, "HloModule" | "ENTRY") => return Err(not_stablehlo("HLO text")),
                 _ => return Err(self.tokens.unexpected("a module or a function")),
             }
             self.tokens.skip(Token::Location);
@@ -275,6 +304,7 @@ impl<'a> Parser<'a> {
         let mut parameters = Vec::new();
         self.tokens.expect_text("(")?;
         self.list(Token::CloseParen, |parser| {
+            parser.ops.add(1)?;
             let mut place = parser.place();
             let name = parser.tokens.expect(Token::Value, "a parameter")?;
             parser.tokens.expect_text(":")?;
@@ -306,7 +336,7 @@ impl<'a> Parser<'a> {
             self.define(name, slot..slot + 1)?;
             block.parameters.push((slot, place));
         }
-        self.nested(|parser| parser.operations(&mut block))?;
+        self.nested(Nesting::Regions, |parser| parser.operations(&mut block))?;
         self.tokens.expect(Token::CloseBrace, "`}` after the return")?;
 
         let inner = std::mem::replace(&mut self.scope, outer);
@@ -332,6 +362,7 @@ impl<'a> Parser<'a> {
 
     /// `%a, %b:2 = op ... loc(...)`, and whether it is a return.
     fn operation(&mut self) -> Result<(Operation<'a>, bool)> {
+        self.ops.add(1)?;
         let mut operation = Operation { place: self.place(), ..Operation::default() };
         let mut names = SmallVec::<[(&str, usize); 1]>::new();
         if self.tokens.next == Token::Value {

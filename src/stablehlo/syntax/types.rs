@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Parser;
 use super::lexer::{Token, excerpt};
+use super::{Nesting, Parser};
 use crate::error::{Error, Result};
-use crate::stablehlo::check_depth;
+use crate::limits::{RANK, exceeded};
 use crate::tensor::{ArrayShape, Dimensions, ElementType, Shape};
 
 /// Shared, because a program spells the same few types thousands of times.
@@ -43,6 +43,9 @@ pub fn tensor_type(text: &str) -> Result<ArrayShape> {
     while rest.starts_with(|first: char| first.is_ascii_digit()) {
         let axis = rest.split_once('x').and_then(|(size, rest)| Some((size.trim().parse().ok()?, rest)));
         let (size, after) = axis.ok_or_else(|| Error::invalid_program(format!("bad size in {}", excerpt(text))))?;
+        if dimensions.len() == RANK {
+            return Err(exceeded(format!("{} has more than {RANK} axes", excerpt(text))));
+        }
         dimensions.push(size);
         rest = after.trim_start();
     }
@@ -67,8 +70,9 @@ impl Parser<'_> {
             Token::Word if text == "tuple" => {
                 self.tokens.advance();
                 self.tokens.expect_text("<")?;
-                let elements = self.nested(|parser| parser.types_until(Token::CloseAngle))?;
-                return Ok(Rc::new(Shape::tuple(elements.into_iter().map(Rc::unwrap_or_clone))));
+                let elements = self.nested(Nesting::Tuples, |parser| parser.types_until(Token::CloseAngle))?;
+                let tuple = Shape::tuple(elements.into_iter().map(Rc::unwrap_or_clone));
+                return tuple.check_limits().map(|()| Rc::new(tuple));
             }
             Token::Word => return Err(Error::unsupported(format!("the type {} is not supported", excerpt(text)))),
             _ => return Err(self.tokens.unexpected("a type")),
@@ -104,14 +108,5 @@ impl Parser<'_> {
             first.push(self.one_type()?);
         }
         Ok((first, self.tokens.skip(Token::Arrow).then(|| self.result_types()).transpose()?))
-    }
-
-    /// Runs `parse` one level deeper.
-    pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.depth += 1;
-        check_depth(self.depth)?;
-        let parsed = parse(self)?;
-        self.depth -= 1;
-        Ok(parsed)
     }
 }

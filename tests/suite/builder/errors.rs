@@ -199,8 +199,8 @@ fn the_array_api_refuses_axes_ranges_and_subscripts_that_do_not_fit() {
 fn sizes_and_attributes_that_would_overflow_are_refused() {
     const HUGE: usize = usize::MAX;
     check(ErrorKind::ResourceExhausted, &[
-        (|_, x| x.broadcast([1 << 32, 1 << 32]), "broadcast_in_dim: f32[4294967296,4294967296,2,3] is too large to address"),
-        (|b, _| array(b, I8, [0, 1 << 32, 1 << 32]), "parameter: s8[0,4294967296,4294967296] is too large to address"),
+        (|_, x| x.broadcast([1 << 32, 1 << 32]), "broadcast_in_dim: f32[4294967296,4294967296,2,3] is too large to address: the limit is 4503599627370496 bytes"),
+        (|b, _| array(b, I8, [0, 1 << 32, 1 << 32]), "parameter: s8[0,4294967296,4294967296] is too large to address: the limit is 4503599627370496 bytes"),
         (|_, x| x.broadcast([1; 63]), "broadcast_in_dim: an array has 65 axes, but the limit is 64"),
         (|_, x| x.slice_strided([0, 0], [2, 3], [HUGE, 1]), "slice: the stride on axis 0 of f32[2,3] is too large"),
         (|_, x| x.pad(0, [(i64::MIN, i64::MAX); 2]), "pad: the padding on axis 0 of f32[2,3] is too large"),

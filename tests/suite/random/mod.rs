@@ -51,7 +51,7 @@ fn random_graphs_agree_with_the_interpreter() {
 fn past_failures_stay_fixed() {
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/random/regressions")).unwrap() {
         let path = entry.unwrap().path();
-        let computation = Computation::from_stablehlo_file(&path).unwrap();
+        let computation = Computation::from_file(&path).unwrap();
         let text = fs::read_to_string(&path).unwrap();
         let seed = text.lines().find_map(|line| line.strip_prefix("// seed: ")).map_or(0, |seed| seed.parse().unwrap());
         for setup in Setup::all(seed) {

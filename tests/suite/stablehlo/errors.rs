@@ -58,28 +58,10 @@ fn a_bad_module_is_refused() {
         ("func.func @f(%x: [f32]) -> [i32] { return %x : [f32] }", "@f: result 0 is f32[], but is declared as s32[]"),
         ("func.func @f() { }", "expected an op, but found `}`"),
         ("module { func.func @f() { return }", "expected a module or a function, but the text ends"),
-        ("HloModule main", "expected a module or a function, but found `HloModule`"),
+        ("def f(x):", "expected a module or a function, but found `def`"),
     ] {
         assert_eq!(refusal(text).message(), message);
     }
-}
-
-#[test]
-fn nesting_is_limited() {
-    let calls = |callee: usize| format!("func.call @f{callee}() : () -> ()\n");
-    let chain: String = (1..5000).map(|n| format!("func.func @f{n}() {{ {} return }}\n", calls(n - 1))).collect();
-    let chain = |entry: String| format!("func.func @f0() {{ return }} {chain} func.func @main() {{ {entry} return }}");
-    for text in [
-        chain(calls(4999)),
-        // Each function is then already known by the time that the next one calls it.
-        chain((0..5000).map(calls).collect()),
-        format!("func.func @f(%t: {}", "tuple<".repeat(100_000)),
-        format!("func.func @f(%i: [i32]) {{ {}", "\"stablehlo.case\"(%i) ({".repeat(100_000)),
-        "module {".repeat(100_000),
-    ] {
-        assert!(refusal(&text).message().contains("nest more than 100 deep"));
-    }
-    Computation::from_stablehlo(&chain(calls(90))).unwrap();
 }
 
 #[test]
