@@ -2,8 +2,8 @@
 
 mod error;
 mod files;
-mod logger;
 pub mod limits;
+mod logger;
 mod origin;
 mod status;
 mod tensor;
@@ -33,6 +33,8 @@ mod computation;
 mod device_info;
 mod donation;
 mod explain;
+#[cfg(feature = "npz")]
+mod inputs;
 mod object;
 mod saving;
 mod specialized;

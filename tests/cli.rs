@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 #[path = "cli/capped.rs"]
 mod capped;
+#[path = "cli/files.rs"]
+mod files;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -49,12 +51,14 @@ impl Folder {
         fs::write(self.path(name), contents).unwrap();
     }
 
-    /// Writes a compressed archive of one file.
-    fn zip(&self, name: &str, entry: &str, contents: &[u8]) {
+    /// Writes a compressed archive of files.
+    fn zip(&self, name: &str, entries: &[(&str, Vec<u8>)]) {
         let mut archive = zip::ZipWriter::new(File::create(self.path(name)).unwrap());
         let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Deflated);
-        archive.start_file(entry, options).unwrap();
-        archive.write_all(contents).unwrap();
+        for (entry, contents) in entries {
+            archive.start_file(entry, options).unwrap();
+            archive.write_all(contents).unwrap();
+        }
         archive.finish().unwrap();
     }
 
@@ -134,7 +138,7 @@ fn arrays_of_every_type_and_size_survive_a_file() {
 fn files_are_laid_out_as_numpy_lays_them_out() {
     let folder = Folder::new();
     let column_major = [1.0_f32, 4.0, 2.0, 5.0, 3.0, 6.0].map(f32::to_be_bytes).concat();
-    folder.zip("odd.npz", "arr_0.npy", &npy(">f4", "True", "(2, 3)", &column_major));
+    folder.zip("odd.npz", &[("arr_0.npy", npy(">f4", "True", "(2, 3)", &column_major))]);
     assert_eq!(npz::read(folder.path("odd.npz")).unwrap(), [matrix(1.0)]);
 
     folder.write("complex.npy", npy(">c8", "False", "()", &column_major[..8]));
@@ -152,7 +156,7 @@ fn bad_files_are_failures_that_name_the_cause() {
     folder.write("huge.npy", npy("<f4", "True", "(99999999999, 99999999999)", &[0; 8]));
     folder.write("objects.npy", npy("|O", "False", "(1,)", &[0; 8]));
     folder.write("cut.npz", &fs::read(folder.path("in.npz")).unwrap()[..200]);
-    folder.zip("named.npz", "x.npy", &npy("<i4", "False", "()", &[0; 4]));
+    folder.zip("named.npz", &[("x.npy", npy("<i4", "False", "()", &[0; 4]))]);
     npz::write(folder.path("swapped.npz"), &[Tensor::scalar(2), matrix(1.0)]).unwrap();
     for (arguments, message) in [
         ("missing.mlir", "cannot read missing.mlir"),
@@ -164,7 +168,7 @@ fn bad_files_are_failures_that_name_the_cause() {
         ("scale.mlir --inputs short.npy", "f32[2,3] takes 24 bytes, but the data has 23"),
         ("scale.mlir --inputs huge.npy", "but the data has 8"),
         ("scale.mlir --inputs objects.npy", "not an array of numbers or booleans"),
-        ("scale.mlir --inputs named.npz", "arr_0 is not among its arrays: x"),
+        ("scale.mlir --inputs named.npz", r#"no array is named for "arg0" (f32[2,3]), "arg1" (s32[]); left over: "x""#),
         ("scale.mlir --inputs swapped.npz", "takes f32[2,3], but the argument is s32[]"),
     ] {
         for verb in ["run", "bench", "compare"] {

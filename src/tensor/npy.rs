@@ -46,7 +46,9 @@ pub fn read(mut reader: impl Read) -> io::Result<Tensor> {
         let stored: Vec<_> = shape.dimensions.iter().rev().copied().chain([shape.element.bytes()]).collect();
         let axes: Vec<_> = (0..shape.rank()).rev().chain([shape.rank()]).collect();
         let view = ArrayViewD::from_shape(stored, &bytes).map_err(io::Error::other)?;
-        bytes = view.permuted_axes(axes).iter().copied().collect();
+        let view = view.permuted_axes(axes);
+        let reorder = |target: &mut [u8]| target.iter_mut().zip(view).for_each(|(to, from)| *to = *from);
+        return Tensor::build(shape, reorder).map_err(io::Error::other);
     }
     Tensor::from_bytes(shape, &bytes).map_err(io::Error::other)
 }

@@ -27,7 +27,8 @@ pub fn bench(
     let statistics = client.cache_statistics();
     let cached = statistics.disk_hits + statistics.saved_hits > 0;
 
-    let mut arrays = program.inputs()?.map_or_else(|| random_inputs(&program.read()?, Distribution::Plain, 0), Ok)?;
+    let given = program.inputs(executable.signature())?;
+    let mut arrays = given.map_or_else(|| random_inputs(&program.read()?, Distribution::Plain, 0), Ok)?;
     // This call reports wrong inputs, and starts the threads and maps the memory that later calls reuse.
     executable.run_with(&arrays, &target.run_options())?;
     let parameters = executable.signature().parameters.iter();

@@ -127,7 +127,8 @@ fn dispatch(command: Command, target: &Target, client: &Client) -> Outcome {
             &target.run_options(),
         ),
         Command::Compare { program, seed } => {
-            let (computation, given) = (program.read()?, program.inputs()?);
+            let computation = program.read()?;
+            let given = program.inputs(computation.signature())?;
             let inputs = given.as_deref().map_or(Inputs::Random { seed }, Inputs::Given);
             target.timeout.map_or(Ok(()), exit_after)?;
             client.compare(&computation, inputs, &target.options())?;
@@ -144,7 +145,8 @@ fn dispatch(command: Command, target: &Target, client: &Client) -> Outcome {
 
 fn run(program: &Program, target: &Target, client: &Client, output: Option<&Path>) -> Outcome {
     let executable = program.compile(client, &target.options())?;
-    let results = executable.run_with(&program.inputs()?.unwrap_or_default(), &target.run_options())?;
+    let inputs = program.inputs(executable.signature())?.unwrap_or_default();
+    let results = executable.run_with(&inputs, &target.run_options())?;
     if let Some(path) = output {
         npz::write(path, &results)?;
     } else {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorlift::{
     Backend, Client, ClientOptions, CompileOptions, Computation, DiskCache, Executable, Feed, Isa, Result, RunOptions,
-    Tensor, npz,
+    Signature, Tensor,
 };
 
 const BACKENDS: &[(&str, Backend)] = &[("jit", Backend::Jit), ("interpreter", Backend::Interpreter)];
@@ -85,9 +85,9 @@ impl Target {
 pub struct Program {
     /// A saved executable, or a file of StableHLO text whose entry is @main or its only function
     program: PathBuf,
-    /// The arguments, as arr_0, arr_1, ...
+    /// The arguments, in order or by name: an .npz, .npy or .safetensors file. It may be repeated
     #[arg(long, value_name = "IN.npz")]
-    inputs: Option<PathBuf>,
+    inputs: Vec<PathBuf>,
 }
 
 impl Program {
@@ -99,8 +99,8 @@ impl Program {
         client.compile_file(&self.program, options)
     }
 
-    pub fn inputs(&self) -> Result<Option<Vec<Tensor>>> {
-        self.inputs.as_ref().map(npz::read).transpose()
+    pub fn inputs(&self, signature: &Signature) -> Result<Option<Vec<Tensor>>> {
+        (!self.inputs.is_empty()).then(|| signature.read_inputs(&self.inputs)).transpose()
     }
 }
 
