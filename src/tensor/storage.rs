@@ -15,8 +15,10 @@ use crate::error::{Error, ErrorKind, Result};
 
 const LINE_BYTES: usize = 64;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
-/// From here on the system's allocator may hand freed memory back to the kernel, and fault it in again.
-const POOLED_BYTES: usize = 16 << 10;
+/// From here on a call's results can add up to memory that the system's allocator hands back to the kernel, and
+/// faults in again.
+const POOLED_BYTES: usize = 1 << 10;
+const STAGGERED_BYTES: usize = 16 << 10;
 /// From here on a block has a mapping of its own, in huge pages.
 const MAPPED_BYTES: usize = HUGE_PAGE_BYTES / 2;
 
@@ -147,7 +149,7 @@ impl Block {
         let exhausted = || Error::new(ErrorKind::ResourceExhausted, format!("cannot allocate {bytes} bytes"));
         let (mut owner, alignment, offset) = if bytes < MAPPED_BYTES {
             // Aligning by hand keeps the allocation on the allocator's fast path.
-            let offset = if bytes < POOLED_BYTES { 0 } else { stagger(4 * LINE_BYTES) };
+            let offset = if bytes < STAGGERED_BYTES { 0 } else { stagger(4 * LINE_BYTES) };
             let mut heap = Vec::new();
             heap.try_reserve_exact(LINE_BYTES + offset + bytes).map_err(|_| exhausted())?;
             (Owner::Heap(heap), LINE_BYTES, offset)

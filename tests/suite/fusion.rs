@@ -111,7 +111,7 @@ fn a_loop_over_all_columns_transposes_once_but_a_short_one_does_not() {
     let kernels_before_the_loop = |trips: i32| {
         let walked = computation([&[300, 200]], |[x]| {
             let b = x.builder();
-            let start = (b.constant(0), x.slice([0, 0], [300, 1]).t(), x.t());
+            let start = (b.constant(0), x.slice(ndarray::s![.., ..1]).t(), x.t());
             b.while_loop(
                 start,
                 |(i, ..)| i.lt(trips),

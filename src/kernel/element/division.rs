@@ -12,7 +12,7 @@ pub fn quotient<'a>(element: ElementType, x: Term<'a>, y: Term<'a>) -> Term<'a> 
     match (y.known_bits(), is_signed(element)) {
         (Some(0), _) => x.like(-1),
         (Some(divisor), false) => by_constant(x, all_ones(element) as u64, divisor),
-        (Some(bits), true) => signed_by_constant(x, element.bits(), bits),
+        (Some(bits), true) => signed_by_constant(x, bits),
         (None, false) => x.binary(Binary::DivideUnsigned, y.unless(y.eq(0), 1)).unless(y.eq(0), -1),
         (None, true) => {
             let would_trap = (y + 1).compare(Condition::LtUnsigned, 2);

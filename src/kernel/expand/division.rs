@@ -20,13 +20,20 @@ pub fn by_constant(x: Term, greatest: u64, divisor: u64) -> Term {
     (((x - high) >> 1) + high) >> i64::from(shift)
 }
 
-/// Divides a signed `x` that fits in `width` bits by the constant that has the bits `divisor` in the type of `x`.
-pub fn signed_by_constant(x: Term, width: u32, divisor: u64) -> Term {
-    let spare = 64 - x.ty().bits();
-    let divisor = (divisor as i64) << spare >> spare;
-    let magnitude = by_constant(x.abs(), 1 << (width - 1), divisor.unsigned_abs());
-    let sign = x.shift_right_arithmetic(i64::from(x.ty().bits()) - 1);
-    if divisor > 0 { (magnitude ^ sign) - sign } else { sign - (magnitude ^ sign) }
+/// Divides a signed `x` by the constant that has the bits `divisor` in the type of `x`.
+pub fn signed_by_constant(x: Term, divisor: u64) -> Term {
+    let width = x.ty().bits();
+    let divisor = (divisor as i64) << (64 - width) >> (64 - width);
+    let (size, sign) = (divisor.unsigned_abs(), x.shift_right_arithmetic(i64::from(width) - 1));
+    let shift = i64::from(size.ilog2());
+    let quotient = if size.is_power_of_two() {
+        (x + (sign & (size - 1) as i64)).shift_right_arithmetic(shift)
+    } else {
+        // The signed product rounds down, so a negative quotient is one short.
+        let reciprocal = (1u128 << (width + size.ilog2())).div_ceil(size.into()) as i64;
+        (x.binary(Binary::MultiplyHighUnsigned, reciprocal) - (sign & reciprocal)).shift_right_arithmetic(shift) - sign
+    };
+    if divisor > 0 { quotient } else { -quotient }
 }
 
 /// A double has the bits to tell any quotient of 32-bit integers from the next whole number.

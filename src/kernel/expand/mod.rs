@@ -22,7 +22,7 @@ pub fn expand(b: &mut Builder, inst: &Inst, ty: Type, pure: bool) -> Option<Valu
         && let Some(divisor @ 1..) = b.function().constant(y)
     {
         return Some(formula(b, &[x], |x| match op {
-            Binary::Divide => division::signed_by_constant(x[0], ty.bits(), divisor),
+            Binary::Divide => division::signed_by_constant(x[0], divisor),
             _ => division::by_constant(x[0], u64::MAX >> (64 - ty.bits()), divisor),
         }));
     }

@@ -89,7 +89,7 @@ impl Emitter<'_> {
                 return self.load_from_words(point, place, &offset);
             }
             _ if varying.as_constant().is_none() => self.indexed(point, place, &offset),
-            Some((start, 0)) => (self.single_address(point, place, &(uniform + start)), Access::Uniform),
+            Some((start, 0)) => (self.guarded_address(point, place, &(uniform + start), 1), Access::Uniform),
             Some((start, 1)) => self.contiguous(point, place, &(uniform + start), point.active, point.mask),
             _ if is_safe && high - low < NEARBY_VECTORS * lanes => {
                 return self.load_nearby(point, place, uniform, &pattern);
@@ -117,7 +117,7 @@ impl Emitter<'_> {
         let masks_are_free = self.b.function().unit == Unit::Avx512 && mask.is_none();
         let reads_whole = !masks_are_free && self.is_inside(place, offset, self.b.lanes() as i64);
         let mask = if reads_whole { self.b.constant(Type::Mask, 1) } else { self.mask_of(lanes, mask) };
-        (self.address(point, place, offset), Access::Contiguous { mask })
+        (self.guarded_address(point, place, offset, self.b.lanes() as i64), Access::Contiguous { mask })
     }
 
     fn indexed(&mut self, point: &mut Point, place: &Place, offset: &Index) -> (Address, Access) {

@@ -128,13 +128,19 @@ impl Emitter<'_> {
         }
     }
 
-    /// The address of the one element that all lanes read. Where no lane may count, it is kept inside the buffer.
-    pub fn single_address(&mut self, point: &mut Point, place: &Place, offset: &Index) -> Address {
-        if point.mask.is_none() || self.is_inside(place, offset, 1) {
+    /// The address of `count` elements from `offset` on, of which only those that the point's mask sets are used.
+    ///
+    /// Where none of them lies in the buffer, the address is the buffer's start: one element is read whatever the
+    /// mask says, and a vector over unmapped memory takes hundreds of cycles even if none of its lanes is set.
+    pub fn guarded_address(&mut self, point: &mut Point, place: &Place, offset: &Index, count: i64) -> Address {
+        let ((low, high), capacity) = (offset.range(), self.capacity(place));
+        if point.mask.is_none() || low > -count && high < capacity {
             return self.address(point, place, offset);
         }
         let position = self.uniform_index(point, offset);
-        let position = self.b.binary_with(Binary::MinUnsigned, position, self.capacity(place) - 1);
+        let (last, bound) = (self.b.binary_with(Binary::Add, position, count - 1), self.b.index(capacity + count - 1));
+        let (overlaps, start) = (self.b.compare(Condition::LtUnsigned, last, bound), self.b.index(0));
+        let position = self.b.select(overlaps, position, start);
         Address { index: Some((position, place.element.bytes() as u8)), ..self.address(point, place, &0.into()) }
     }
 
@@ -179,30 +185,31 @@ impl Emitter<'_> {
             }
             &Atom::Value { expr, high, negative } => {
                 let element = self.nest.exprs.element(expr);
-                let mut value = self.integer(point, expr);
                 // Without its sign, a negative number is already above the range, unless its type is too narrow.
-                if element.kind() == ElementKind::Signed
-                    && (negative == Negative::Low || high >> (element.bits() - 1) != 0)
-                {
-                    let spare_bits = 64 - i64::from(element.bits());
-                    let raised = self.b.binary_with(Binary::ShiftLeft, value, spare_bits);
-                    value = self.b.binary_with(Binary::ShiftRightArithmetic, raised, spare_bits);
-                }
+                let needs_sign = negative == Negative::Low || high >> (element.bits() - 1) != 0;
+                let value = self.integer(point, expr, needs_sign);
                 self.clamp(value, element, high, negative)
             }
         }
     }
 
-    /// An integer expression that all lanes share, as an index. A negative one may lack its higher bits.
-    fn integer(&mut self, point: &mut Point, expr: ExprId) -> Value {
+    /// An integer expression that all lanes share, as an index. Unless it `needs_sign`, a negative one may lack its
+    /// higher bits.
+    fn integer(&mut self, point: &mut Point, expr: ExprId, needs_sign: bool) -> Value {
         let element = self.nest.exprs.element(expr);
         match self.nest.exprs.get(expr) {
             Expr::Load(place) if !self.storage.registers.contains_key(&place.buffer) => {
                 let offset = point.index(&place.offset);
-                let address = self.single_address(point, place, &offset);
+                let address = self.guarded_address(point, place, &offset, 1);
                 let width = [Width::U8, Width::U16, Width::Bits32, Width::Bits64][element.bytes().ilog2() as usize];
                 let memory = Memory { address, width, access: Access::Uniform };
-                self.b.load(memory, Type::Index, self.is_unchanging(place))
+                let bits = self.b.load(memory, Type::Index, self.is_unchanging(place));
+                if !needs_sign || element.kind() != ElementKind::Signed {
+                    return bits;
+                }
+                let spare_bits = 64 - i64::from(element.bits());
+                let raised = self.b.binary_with(Binary::ShiftLeft, bits, spare_bits);
+                self.b.binary_with(Binary::ShiftRightArithmetic, raised, spare_bits)
             }
             _ => {
                 let data = self.value(point, expr);

@@ -16,6 +16,9 @@ use crate::plan::nest::{Combiner, Nest};
 use crate::plan::steps::{Buffers, Home, Kernel};
 use crate::plan::vectorize;
 
+/// A kernel with so little to do at each point would spend much of its time on one test.
+const CHEAP_COST: f32 = 8.0;
+
 /// A run of tiles that share their code, with each nest arranged for vectors.
 struct Variant {
     first_tile: i64,
@@ -118,6 +121,7 @@ impl Task<'_> {
 
 /// The last tile may be short, and a tile in which a test of the row changes may get code of its own.
 fn variants(kernel: &Kernel, lanes: i64) -> Vec<Variant> {
+    let cost: f32 = kernel.nests.iter().map(|(nest, _)| nest.cost()).sum();
     let along_row = |(nest, tile_axis): &(Nest, Option<usize>)| {
         let tile_start = Index::var(Var::Tile, kernel.tiles_per_row()) * kernel.tile;
         let row = tile_axis.map_or(Index::default(), |axis| nest.index_along(axis)).plus(&tile_start, 1);
@@ -127,7 +131,8 @@ fn variants(kernel: &Kernel, lanes: i64) -> Vec<Variant> {
         });
         let breakpoints: Vec<_> = tests.collect();
         let is_last = tile_axis.is_some_and(|axis| axis + 1 == nest.axes.len());
-        if is_last || are_worth_splitting_at(&breakpoints) && kernel.tiles_per_row() >= 8 {
+        let is_cheap = cost <= CHEAP_COST && breakpoints.len() <= 2;
+        if is_last || (is_cheap || are_worth_splitting_at(&breakpoints)) && kernel.tiles_per_row() >= 8 {
             breakpoints
         } else {
             Vec::new()

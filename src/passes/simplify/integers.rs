@@ -23,6 +23,8 @@ impl Rewriter {
             (Add | Maximum, _) if shape.element == ElementType::Pred => self.binary(Or, lhs, rhs)?,
             (Multiply | Minimum, _) if shape.element == ElementType::Pred => self.binary(And, lhs, rhs)?,
             (And | Or | Maximum | Minimum, _) if lhs == rhs => lhs,
+            (And, _) if self.implies(lhs, rhs) => lhs,
+            (And, _) if self.implies(rhs, lhs) => rhs,
             (Subtract | Xor, _) if lhs == rhs => self.filled(shape, 0)?,
             (Add | Subtract | Or | Xor | ShiftLeft | ShiftRightLogical | ShiftRightArithmetic, Some(0)) => lhs,
             (Multiply | Divide | Power, Some(1)) => lhs,
@@ -54,6 +56,20 @@ impl Rewriter {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Whether `first` is `a < b` or `a > b`, and `second` is `a != b`, as in a remainder that rounds down.
+    fn implies(&self, first: ValueId, second: ValueId) -> bool {
+        let comparison = |value| match elementwise(&self.graph, value)? {
+            (Elementwise::Compare { direction, .. }, sides) if !self.element(sides[0]).is_float() => {
+                Some((direction, sides))
+            }
+            _ => None,
+        };
+        matches!(
+            (comparison(first), comparison(second)),
+            (Some((Direction::Lt | Direction::Gt, sides)), Some((Direction::Ne, same))) if sides == same
+        )
     }
 
     pub(super) fn simplify_integer_compare(

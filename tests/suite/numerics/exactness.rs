@@ -12,6 +12,7 @@ on_every_backend!(
     a_constant_float_operand_changes_nothing,
     a_constant_integer_operand_changes_nothing,
     scalar_division_by_a_whole_constant_is_correctly_rounded,
+    signed_division_by_a_constant_rounds_toward_zero,
     constants_give_what_parameters_do,
     a_reciprocal_square_root_rounds_twice,
     multiply_and_add_are_not_contracted,
@@ -61,6 +62,31 @@ fn algebra_that_is_false_for_floats_is_not_applied(runner: &Runner) {
             |_, [x]| x.pow(0.5),
             floats(element, [0.0, f64::INFINITY]),
         );
+    }
+}
+
+fn signed_division_by_a_constant_rounds_toward_zero(runner: &Runner) {
+    for element in [I8, I16, I32, I64] {
+        let (least, greatest) = limits(element);
+        for divisor in [3, -3, 4, -4, 10, 127, greatest, greatest / 2, greatest / 2 + 2, least + 1] {
+            // A reciprocal errs most beside the largest multiples.
+            let multiples = [0, divisor, -divisor, greatest / divisor * divisor, least / divisor * divisor];
+            let values = multiples.iter().flat_map(|multiple| [-1, 0, 1].map(|step| wrapped(element, multiple + step)));
+            let each = |op: &dyn Fn(i128) -> i128| integers(element, values.clone().map(op));
+            runner.check(
+                [&each(&|x| x)],
+                |b, [x]| {
+                    let divisor = b.constant(integers(element, [divisor])).reshape([]);
+                    let rest = x % divisor;
+                    b.tuple([x / divisor, rest, (rest.lt(0) & rest.ne(0)).select(rest, x)])
+                },
+                (
+                    each(&|x| x / divisor),
+                    each(&|x| x % divisor),
+                    each(&|x| if x % divisor < 0 { x % divisor } else { x }),
+                ),
+            );
+        }
     }
 }
 
