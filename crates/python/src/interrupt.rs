@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{mem, ptr, thread};
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 use tensorlift::{CancelToken, Result, RunOptions};
 
@@ -56,11 +57,25 @@ pub fn interruptibly<R: Send>(
         if outcome.is_ok() || !is_cancelled(&own) || is_cancelled(options) {
             return Ok(outcome);
         }
-        py.check_signals()?;
+        // SAFETY: the thread is attached. This runs the signal handlers, and what `raise_later` left.
+        if unsafe { ffi::Py_MakePendingCalls() } != 0 {
+            return Err(PyErr::fetch(py));
+        }
         if !is_repeatable {
             return Ok(outcome);
         }
     }
+}
+
+/// Has the main thread raise what a signal handler raised where that could not be passed on.
+pub fn raise_later(error: PyErr) {
+    extern "C" fn raise(error: *mut c_void) -> c_int {
+        // SAFETY: Python calls this once, with the box below.
+        Python::attach(|py| unsafe { Box::from_raw(error.cast::<PyErr>()) }.restore(py));
+        -1
+    }
+    // SAFETY: any thread may add a call.
+    unsafe { ffi::Py_AddPendingCall(Some(raise), Box::into_raw(Box::new(error)).cast()) };
 }
 
 /// Keeps a token where the watcher finds it, and holds that of the run whose host function this one is in.
@@ -149,7 +164,7 @@ extern "C" fn on_signal(number: c_int, details: *mut libc::siginfo_t, context: *
     // write succeeds, so `errno` stays.
     unsafe {
         if IS_INSIDE.swap(true, SeqCst) {
-            pyo3::ffi::PyErr_SetInterruptEx(number);
+            ffi::PyErr_SetInterruptEx(number);
             return;
         }
         match NEXT_HANDLER.load(SeqCst) {

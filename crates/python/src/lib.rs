@@ -3,7 +3,9 @@
 mod arrays;
 mod compiler;
 mod context;
+mod dispatch;
 mod dlpack;
+mod donors;
 mod dtypes;
 mod errors;
 mod executable;
@@ -18,6 +20,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<compiler::Compiler>()?;
     module.add_class::<context::Context>()?;
+    module.add_class::<dispatch::Dispatcher>()?;
+    module.add_class::<dispatch::Specialisation>()?;
     module.add_class::<executable::Executable>()?;
     module.add_function(wrap_pyfunction!(process::get_perf_counter, module)?)?;
     module.add_function(wrap_pyfunction!(process::perf_counters, module)?)?;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use tensorlift::{Counters, Logger, Severity};
 
 use crate::errors::raise;
+use crate::interrupt::raise_later;
 
 /// Gives each message of the library to `logger(level, message)`, with a level of `logging`'s. `None` drops them.
 ///
@@ -23,9 +25,14 @@ pub fn set_logger(logger: Option<Py<PyAny>>) -> PyResult<()> {
                 Severity::Fatal => 50,
             };
             Python::try_attach(|py| {
-                if let Err(error) = logger.call1(py, (level, message)) {
-                    error.write_unraisable(py, Some(logger.bind(py)));
+                // Signal handlers would otherwise run inside the logger, from where nothing can be raised.
+                let mut signalled = py.check_signals().err();
+                match logger.call1(py, (level, message)) {
+                    Err(error) if error.is_instance_of::<PyKeyboardInterrupt>(py) => signalled = Some(error),
+                    Err(error) => error.write_unraisable(py, Some(logger.bind(py))),
+                    Ok(_) => {}
                 }
+                signalled.into_iter().for_each(raise_later);
             });
         })
     };

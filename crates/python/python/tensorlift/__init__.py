@@ -3,6 +3,7 @@
 import logging
 
 from ._compile import compile
+from ._jit import jit
 from ._native import Context, Executable, __version__, get_perf_counter, perf_counters, set_logger, set_perf_counter, set_verbosity
 from .exceptions import (
     Aborted,
@@ -47,6 +48,7 @@ __all__ = [
     "__version__",
     "compile",
     "get_perf_counter",
+    "jit",
     "perf_counters",
     "set_logger",
     "set_perf_counter",

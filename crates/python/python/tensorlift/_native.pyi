@@ -4,6 +4,8 @@ from typing import Any, Self, final
 
 from numpy.typing import NDArray
 
+from ._jax import Hooks, Lowering
+
 __version__: str
 
 @final
@@ -38,6 +40,16 @@ class Compiler:
         constants: Sequence[NDArray[Any]] = ...,
         recipe: Callable[[], Executable] | None = None,
     ) -> Executable: ...
+
+@final
+class Specialisation:
+    def __new__(cls, executable: Executable, lowering: Lowering) -> Self: ...
+
+class Dispatcher:
+    def __new__(cls, hooks: type[Hooks], static_argnums: tuple[int, ...], static_argnames: tuple[str, ...]) -> Self: ...
+    @property
+    def _specialisations(self) -> dict[object, list[Specialisation]]: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
 
 def set_logger(logger: Callable[[int, str], object] | None) -> None: ...
 def set_verbosity(level: int) -> None: ...
