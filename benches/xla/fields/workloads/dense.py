@@ -2,9 +2,10 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from workload import EXACT, Arrays, complex_normal, filters, normal, signed_bytes, sized, weights
+from workload import EXACT, Arrays, complex_normal, filters, normal, signed_bytes, sized, uniform, weights
 
 
 @sized(lambda m, k, n: [signed_bytes(m, k), signed_bytes(n, k)], small=(5, 67, 31), large=(127, 769, 383), tolerance=EXACT)
@@ -55,3 +56,36 @@ def beamformer(spectra: Array, steering: Array) -> Array:
     """Array processing: the power from each direction, through each frequency's complex covariance."""
     covariance = spectra @ spectra.conj().swapaxes(1, 2) / spectra.shape[2]
     return jnp.einsum("fdm,fmn,fdn->fd", steering.conj(), covariance, steering).real
+
+
+@sized(
+    lambda n, c, t: [normal(n, c, t), filters(c, c, 3), normal(n, c, t)], small=(1, 5, 37), large=(3, 40, 1021), tolerance=3e-5
+)
+def causal_conv_backward(x: Array, kernel: Array, cotangent: Array) -> Arrays:
+    """Speech: a causal convolution with dilation 4, and both gradients."""
+    y, pullback = jax.vjp(lambda x, k: lax.conv_general_dilated(x, k, (1,), [(8, 0)], rhs_dilation=(4,)), x, kernel)
+    return y, *pullback(cotangent)
+
+
+@sized(lambda c, s: [normal(1, c, s, s, s), filters(c, c // 2, 3, 3, 3)], small=(4, 3), large=(12, 11), tolerance=1e-5)
+def grouped_upsampling_3d(x: Array, kernel: Array) -> Array:
+    """Medical imaging: a transposed NCDHW convolution with two groups."""
+    return lax.conv_general_dilated(x, kernel, (1, 1, 1), [(1, 2)] * 3, lhs_dilation=(2, 2, 2), feature_group_count=2)
+
+
+@sized(
+    lambda d: [complex_normal(*shape, dtype=np.complex128) for shape in [(d, 5, d), (d, 2, d), (5, 2, 2, 5)]],
+    small=(5,), large=(53,), tolerance=1e-13, x64=True,
+)
+def matrix_product_environment(left: Array, site: Array, operator: Array) -> Array:
+    """Quantum physics: absorb one site of a matrix product state into its environment."""
+    return jnp.einsum("awb,asc,wstv,btd->cvd", left, site, operator, site.conj())
+
+
+@sized(
+    lambda m, k, n: [normal(m, k, dtype=jnp.bfloat16), signed_bytes(k, n), uniform(n, low=0.001, high=0.002, dtype=jnp.bfloat16)],
+    small=(1, 61, 43), large=(13, 1031, 1279), tolerance=3e-2,
+)
+def weight_only_int8(x: Array, weight: Array, scales: Array) -> Array:
+    """Quantised inference: bf16 activations against int8 weights with a scale for each column."""
+    return x @ weight.astype(x.dtype) * scales

@@ -1,9 +1,11 @@
 """Pointwise chains over narrow, wide and complex types."""
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from workload import EXACT, Arrays, complex_normal, gain, integers, normal, pixels, signed_bytes, sized
+from workload import EXACT, Arrays, complex_normal, gain, integers, normal, pixels, signed_bytes, sized, uniform
 
 
 @sized(lambda h, w: [pixels(h, w, 3), gain(3)], small=(31, 37), large=(479, 641), tolerance=5e-6)
@@ -44,3 +46,43 @@ def lens_and_hologram(field: Array, reference: Array, power: Array) -> Arrays:
     radius2 = x**2 + y**2
     wave = field * jnp.exp(-radius2 - 2j * power * radius2)
     return wave, jnp.abs(wave + reference.conj()) ** 2
+
+
+@sized(
+    lambda h, w: [pixels(2 * h, 2 * w), pixels(h, w), pixels(h, w)], small=(7, 11), large=(271, 479), tolerance=EXACT
+)
+def yuv_to_rgb(luma: Array, blue: Array, red: Array) -> Array:
+    """Video: decode a 4:2:0 frame in fixed point."""
+    y = 298 * (luma.astype(jnp.int32) - 16) + 128
+    u, v = (plane.repeat(2, 0).repeat(2, 1).astype(jnp.int32) - 128 for plane in (blue, red))
+    return jnp.clip(jnp.stack([y + 409 * v, y - 100 * u - 208 * v, y + 516 * u], axis=-1) >> 8, 0, 255).astype(jnp.uint8)
+
+
+@sized(
+    lambda t, z, y, x: [normal(t, z, y, x, mean=285, std=6, dtype=np.float64), uniform(z, low=700, high=1000, dtype=np.float64)],
+    small=(2, 3, 5, 7), large=(3, 17, 37, 73), tolerance=1e-13, x64=True,
+)
+def moist_thermodynamics(temperature: Array, levels: Array) -> Arrays:
+    """Weather: the saturation mixing ratio and the equivalent potential temperature."""
+    pressure = levels[:, None, None]
+    vapour = 6.112 * jnp.exp(17.67 * (temperature - 273.15) / (temperature - 29.65))
+    mixing = 0.622 * vapour / (pressure - vapour)
+    return mixing, temperature * (1000 / pressure) ** 0.286 * jnp.exp(2490 * mixing / temperature)
+
+
+@sized(lambda t, d: [normal(3, t, 2 * d, dtype=jnp.bfloat16)], small=(5, 22), large=(211, 1376), tolerance=3e-2)
+def swiglu_bf16(x: Array) -> Array:
+    """Language models: gate one half of a projection by the other."""
+    gate, value = jnp.split(x, 2, axis=-1)
+    return jax.nn.silu(gate) * value
+
+
+@sized(
+    lambda n, f: [uniform(n, 4, low=0.5, high=2, dtype=np.float64), uniform(f, low=0.1, high=9, dtype=np.float64)],
+    small=(3, 41), large=(61, 1009), tolerance=1e-13, x64=True,
+)
+def reflection_coefficient(parts: Array, frequencies: Array) -> Array:
+    """Electronics: the complex reflection from a resonant load at each frequency."""
+    series, inductance, capacitance, leak = parts.T[..., None]
+    impedance = series + 1j * frequencies * inductance + 1 / (1j * frequencies * capacitance + 1 / leak)
+    return (impedance - 1) / (impedance + 1)

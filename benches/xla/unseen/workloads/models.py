@@ -1,74 +1,59 @@
-"""Whole networks with their gradients; activations are smooth, so rounding cannot flip a slope."""
+"""Whole networks and training steps."""
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from workload import Arrays, bias, filters, integers, normal, sized, uniform, weights
+from workload import Arrays, Pair, filters, gain, normal, sized, weights
 
 
 @sized(
-    lambda b, d: [normal(b, 17), normal(b, 6), normal(b), normal(b), weights(17, d), weights(d, d), weights(d, 7), bias(6)],
-    small=(5, 12), large=(1021, 72), tolerance=5e-5,
+    lambda t, d, e: [normal(t, d), weights(d, e), normal(e, d, 2 * d, std=d**-0.5), normal(e, 2 * d, d, std=d**-0.5)],
+    small=(3, 7, 3), large=(131, 88, 6), tolerance=2e-5
 )
-def actor_critic_gradient(observations: Array, actions: Array, advantages: Array, returns: Array, *params: Array) -> Arrays:
-    """Reinforcement learning: gradients for a Gaussian policy with a value head."""
-
-    def loss(params: Arrays) -> Array:
-        w1, w2, head, log_spread = params
-        out = jnp.tanh(jnp.tanh(observations @ w1) @ w2) @ head
-        logs = jax.scipy.stats.norm.logpdf(actions, out[:, :6], jnp.exp(log_spread)).sum(-1)
-        return jnp.mean((out[:, 6] - returns) ** 2 - logs * advantages)
-
-    return jax.grad(loss)(params)
+def mixture_of_experts(x: Array, router: Array, first: Array, second: Array) -> Array:
+    """Language models: each token's two best experts, with every expert run densely."""
+    scores, chosen = lax.top_k(x @ router, 2)
+    gates = (jax.nn.softmax(scores)[..., None] * jax.nn.one_hot(chosen, router.shape[1])).sum(1)
+    return x + jnp.einsum("te,eth,ehd->td", gates, jax.nn.gelu(jnp.einsum("td,edh->eth", x, first)), second)
 
 
 @sized(
-    lambda n, d: [uniform(n, 2, low=-1, high=1), weights(2, d), bias(d), weights(d, d), weights(d)],
-    small=(7, 10), large=(997, 40), tolerance=3e-5,
+    lambda t, d, n: [normal(t, d), weights(d, 2 * n + d), gain(d, n)], small=(5, 6, 2), large=(257, 112, 16), tolerance=5e-5
 )
-def physics_informed_gradient(points: Array, *params: Array) -> Arrays:
-    """PDEs: the gradient of a network's residual in Poisson's equation."""
+def selective_state_space(x: Array, projection: Array, decay: Array) -> Array:
+    """Sequence models: a linear recurrence whose step size and maps depend on the input."""
+    n = decay.shape[1]
+    into, out, steps = jnp.split(x @ projection, [n, 2 * n], axis=1)
 
-    def loss(params: Arrays) -> Array:
-        w1, b1, w2, w3 = params
-        curvature = jax.vmap(jax.hessian(lambda x: jnp.tanh(jnp.tanh(x @ w1 + b1) @ w2) @ w3))(points)
-        return jnp.mean((jnp.trace(curvature, axis1=1, axis2=2) - jnp.sin(jnp.pi * points).prod(1)) ** 2)
+    def advance(state: Array, token: Arrays) -> Pair:
+        x, into, out, step = token
+        state = jnp.exp(-step[:, None] * decay) * state + (step * x)[:, None] * into
+        return state, state @ out
 
-    value, gradients = jax.value_and_grad(loss)(params)
-    return value, *gradients
+    return lax.scan(advance, jnp.zeros_like(decay), (x, into, out, jax.nn.softplus(steps)))[1] * jax.nn.silu(x)
 
 
 @sized(
-    lambda n, d: [normal(n, 3), integers(n, high=9), normal(9, d), weights(2, 13, d), weights(2, d, d), weights(d)],
-    small=(5, 8), large=(71, 56), tolerance=3e-5,
+    lambda b, d, z: [normal(b, d), normal(b, z), weights(d, 2 * z), weights(z, d)],
+    small=(2, 11, 3), large=(251, 601, 37), tolerance=5e-5
 )
-def interatomic_forces(positions: Array, species: Array, embedding: Array, radial: Array, mix: Array, head: Array) -> Array:
-    """Molecular dynamics: forces from two rounds of continuous-filter message passing."""
+def autoencoder_gradient(x: Array, noise: Array, encoder: Array, decoder: Array) -> Arrays:
+    """Generative models: the gradients of a variational bound."""
 
-    def energy(x: Array) -> Array:
-        distance = jnp.sqrt(jnp.sum((x[:, None] - x) ** 2, axis=-1) + 0.1)
-        basis = jnp.exp(-2 * (distance[..., None] - jnp.linspace(0, 4, 13)) ** 2)
-        h = embedding[species]
-        for filter_, w in zip(radial, mix):
-            h += jax.nn.softplus(jnp.mean(jnp.tanh(basis @ filter_) * h, axis=1) @ w)
-        return jnp.sum(h @ head)
+    def loss(encoder: Array, decoder: Array) -> Array:
+        mean, spread = jnp.split(x @ encoder, 2, axis=1)
+        logits = jnp.tanh(mean + jnp.exp(spread / 2) * noise) @ decoder
+        return (jax.nn.softplus(logits) - (x > 0) * logits).sum() + (mean**2 + jnp.exp(spread) - spread).sum() / 2
 
-    return -jax.grad(energy)(positions)
+    return jax.grad(loss, (0, 1))(encoder, decoder)
 
 
 @sized(
-    lambda c, s: [
-        normal(1, 3, 2 * s, 2 * s), filters(c, 3, 3, 3), filters(2 * c, c, 3, 3), filters(c, 3 * c, 3, 3), filters(3, c, 1, 1),
-    ],
-    small=(4, 5), large=(14, 37), tolerance=2e-5,
+    lambda s, c: [normal(2, c, s, s), filters(c, c, 3, 3), weights(c, c // 2), weights(c // 2, c)],
+    small=(5, 4), large=(27, 56), tolerance=2e-5
 )
-def unet_denoiser(image: Array, first: Array, down: Array, up: Array, last: Array) -> Array:
-    """Imaging: a two-level NCHW U-Net with instance normalisation."""
-
-    def block(x: Array, kernel: Array, stride: int) -> Array:
-        return jax.nn.silu(jax.nn.standardize(lax.conv(x, kernel, (stride, stride), "SAME"), axis=(2, 3)))
-
-    fine = block(image, first, 1)
-    coarse = block(fine, down, 2).repeat(2, 2).repeat(2, 3)
-    return image - lax.conv(block(jnp.concatenate([fine, coarse], axis=1), up, 1), last, (1, 1), "SAME")
+def squeeze_and_excite(x: Array, kernel: Array, squeeze: Array, excite: Array) -> Array:
+    """Vision: a residual NCHW block whose channels are gated by their means."""
+    y = jax.nn.hard_swish(lax.conv(x, kernel, (1, 1), "SAME"))
+    return x + y * jax.nn.sigmoid(jax.nn.relu(y.mean((2, 3)) @ squeeze) @ excite)[..., None, None]
