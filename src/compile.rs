@@ -93,16 +93,13 @@ impl Computation {
         stage("plan", || plan::plan(&graph, &self.aliases(), &options))
     }
 
-    pub(crate) fn lower(&self, options: &CompileOptions, machine: &Machine) -> Result<kernel::Module> {
-        let plan = self.plan(options, machine)?;
-        let mut module = stage("lower", || kernel::lower(&plan, machine.target(), options.profile));
-        module.resources.aliases = self.aliases();
-        Ok(module)
-    }
-
     pub(crate) fn generate(&self, options: &CompileOptions, machine: &Machine) -> Result<Compiled> {
-        let module = self.lower(options, machine)?;
-        let artifact = stage("codegen", || codegen::compile(module, machine))?;
+        let plan = self.plan(options, machine)?;
+        let lower = |emit: &mut dyn FnMut(_, _)| {
+            stage("lower", || kernel::lower(&plan, machine.target(), options.profile, emit))
+        };
+        let mut artifact = stage("codegen", || codegen::compile(machine, lower))?;
+        artifact.resources.aliases = self.aliases();
         Ok(Compiled { interface: self.program().interface(), artifact })
     }
 }

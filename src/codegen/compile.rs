@@ -1,7 +1,9 @@
-//! Sends each function of a module to its back end, on several threads where that pays.
+//! Sends each function to its back end as soon as it is lowered, on several threads where that pays.
+//!
+//! Few functions wait at any time, so a large program's kernel IR stays in the cache.
 
-use std::cmp::Reverse;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use cranelift_codegen::Context;
@@ -14,34 +16,45 @@ use crate::kernel::ir::{Function, FunctionId, Unit};
 
 /// An instruction takes about a microsecond to compile, and a new thread about a hundred to be of use.
 const INSTRUCTIONS_PER_THREAD: usize = 400;
+/// With more functions waiting, the thread that lowers stops to compile one.
+const BACKLOG: usize = 64;
 
-pub fn compile(module: Module, machine: &Machine) -> Result<Artifact> {
-    let Module { functions, names, entry, resources } = module;
-    // The largest go first, so that the threads end together.
-    let mut queue: Vec<_> = functions.iter().collect();
-    queue.sort_by_key(|(_, function)| Reverse(function.values.len()));
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut context = None;
-        std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)))
-            .map(|&(id, function)| (id, compile_function(id, function, machine, &mut context)))
-            .collect::<Vec<_>>()
-    };
-    let mut compiled = match extra_threads(&queue) {
-        0 => work(),
-        count => thread::scope(|scope| {
-            // A thread that cannot start leaves its share to the others.
-            let threads: Vec<_> = (0..count).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
-            let mut compiled = work();
-            for thread in threads {
-                compiled.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+/// `lower` hands each function of its module to the closure that it is given.
+pub fn compile(
+    machine: &Machine,
+    lower: impl FnOnce(&mut dyn FnMut(FunctionId, Arc<Function>)) -> Module<()>,
+) -> Result<Artifact> {
+    let queue = Queue::default();
+    let work =
+        |context: &mut Option<Context>, (id, function): Job| (id, compile_function(id, &function, machine, context));
+    let drain =
+        |mut context| std::iter::from_fn(|| queue.take()).map(|job| work(&mut context, job)).collect::<Vec<_>>();
+    // Counting the processors reads files, so small programs never ask.
+    let processors = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    let (module, mut compiled) = thread::scope(|scope| {
+        let closing = Closing(&queue);
+        let (mut compiled, mut threads, mut context) = (Vec::new(), Vec::new(), None);
+        let module = lower(&mut |id, function| {
+            let (waiting, spare_instructions) = queue.add(id, function);
+            if spare_instructions >= INSTRUCTIONS_PER_THREAD * (threads.len() + 1) && threads.len() + 1 < *processors {
+                // A thread that cannot start leaves its share to the others.
+                threads.push(thread::Builder::new().spawn_scoped(scope, || drain(None)));
             }
-            compiled
-        }),
-    };
+            if waiting > BACKLOG {
+                let job = queue.lock().pop();
+                compiled.extend(job.map(|job| work(&mut context, job)));
+            }
+        });
+        drop(closing);
+        compiled.extend(drain(context));
+        for thread in threads.into_iter().flatten() {
+            compiled.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        (module, compiled)
+    });
     compiled.sort_by_key(|&(id, _)| id);
-    let functions = names.into_iter().zip(compiled).map(|((_, name), (_, code))| Ok((name, code?)));
-    Ok(Artifact { functions: functions.collect::<Result<_>>()?, entry, resources })
+    let functions = module.names.into_iter().zip(compiled).map(|((_, name), (_, code))| Ok((name, code?)));
+    Ok(Artifact { functions: functions.collect::<Result<_>>()?, entry: module.entry, resources: module.resources })
 }
 
 /// `context` keeps Cranelift's allocations from one function to the next.
@@ -61,13 +74,52 @@ pub(super) fn compile_function(
     }
 }
 
-fn extra_threads(largest_first: &[(FunctionId, &Function)]) -> usize {
-    let sizes = largest_first.iter().map(|(_, function)| function.values.len());
-    let share = sizes.clone().next().unwrap_or(0).max(INSTRUCTIONS_PER_THREAD);
-    let rest: usize = sizes.skip(1).sum();
-    if rest < INSTRUCTIONS_PER_THREAD {
-        return 0;
+type Job = (FunctionId, Arc<Function>);
+
+#[derive(Default)]
+struct Queue {
+    waiting: Mutex<Waiting>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Waiting {
+    by_size: BTreeMap<(usize, FunctionId), Arc<Function>>,
+    is_closed: bool,
+}
+
+impl Waiting {
+    /// The largest goes first, so that the threads end together.
+    fn pop(&mut self) -> Option<Job> {
+        self.by_size.pop_last().map(|((_, id), function)| (id, function))
     }
-    // Counting the processors reads files, so small programs never ask.
-    rest.div_ceil(share).min(thread::available_parallelism().map_or(0, |processors| processors.get() - 1))
+}
+
+impl Queue {
+    fn lock(&self) -> MutexGuard<'_, Waiting> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns how many functions wait, and how many instructions there are in all but the largest.
+    fn add(&self, id: FunctionId, function: Arc<Function>) -> (usize, usize) {
+        let mut waiting = self.lock();
+        waiting.by_size.insert((function.values.len(), id), function);
+        self.changed.notify_one();
+        (waiting.by_size.len(), waiting.by_size.keys().rev().skip(1).map(|&(size, _)| size).sum())
+    }
+
+    fn take(&self) -> Option<Job> {
+        let waiting = self.changed.wait_while(self.lock(), |waiting| waiting.by_size.is_empty() && !waiting.is_closed);
+        waiting.unwrap_or_else(PoisonError::into_inner).pop()
+    }
+}
+
+/// Ends the other threads' wait, also if lowering panics.
+struct Closing<'a>(&'a Queue);
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        self.0.lock().is_closed = true;
+        self.0.changed.notify_all();
+    }
 }

@@ -4,7 +4,7 @@
 
 use tensorlift_support::Entry;
 
-use super::{Code, Isa, Machine, compile, link};
+use super::{Artifact, Code, Isa, Machine, compile, link};
 use crate::kernel::ir::{Access, Address, Condition, Function, FunctionId, Inst, Memory, Type, Unit, Value, Width};
 use crate::kernel::{Builder, Module, Resources};
 
@@ -38,9 +38,18 @@ pub fn setups() -> Vec<Setup> {
 
 /// A module whose entry is its last function.
 pub fn module(functions: impl IntoIterator<Item = Function>) -> Module {
-    let functions: cranelift_entity::PrimaryMap<FunctionId, _> = functions.into_iter().collect();
+    let functions: cranelift_entity::PrimaryMap<FunctionId, _> = functions.into_iter().map(Into::into).collect();
     let (names, entry) = (functions.keys().map(|_| "test".to_owned()).collect(), functions.keys().next_back().unwrap());
     Module { functions, names, entry, resources: Resources::default() }
+}
+
+pub fn compiled(functions: impl IntoIterator<Item = Function>, machine: &Machine) -> Artifact {
+    let Module { functions, names, entry, resources } = module(functions);
+    let lower = |emit: &mut dyn FnMut(_, _)| {
+        let functions = functions.into_iter().map(|(id, function)| emit(id, function)).collect();
+        Module { functions, names, entry, resources }
+    };
+    compile(machine, lower).unwrap()
 }
 
 impl Setup {
@@ -58,7 +67,7 @@ impl Setup {
 
     /// Compiles and links functions, of which the last is the one to call.
     pub fn link(&self, functions: impl IntoIterator<Item = Function>) -> Callable {
-        Callable(link(&compile(module(functions), &self.machine).unwrap()).unwrap())
+        Callable(link(&compiled(functions, &self.machine)).unwrap())
     }
 
     /// Runs `body` on each position of equally long columns of bits, and gives a column for each of its results.

@@ -7,7 +7,7 @@ use crate::compile::CompileOptions;
 use crate::computation::Computation;
 use crate::error::Result;
 use crate::ir::Program;
-use crate::stablehlo;
+use crate::{kernel, stablehlo};
 
 /// A point on the way from a computation to machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,14 +36,18 @@ impl Computation {
     /// The text of one stage, as native code would be compiled with these options.
     pub fn explain(&self, stage: Stage, options: &CompileOptions) -> Result<String> {
         let machine = Machine::host(options.isa)?;
+        let lowered = || {
+            let plan = self.plan(options, &machine);
+            plan.map(|plan| kernel::lower(&plan, machine.target(), options.profile, |_, function| function))
+        };
         Ok(match stage {
             Stage::Graph => self.to_stablehlo(),
             Stage::Optimized => stablehlo::print(&Program { graph: self.optimize(options)?, ..self.program().clone() }),
             Stage::Fusions => self.plan(options, &machine)?.describe_fusions(),
             Stage::Buffers => self.plan(options, &machine)?.describe_buffers(),
-            Stage::Kernels => self.lower(options, &machine)?.to_string(),
-            Stage::Cranelift => codegen::cranelift_listing(&self.lower(options, &machine)?, &machine)?,
-            Stage::Assembly => codegen::assembly_listing(&self.lower(options, &machine)?, &machine)?,
+            Stage::Kernels => lowered()?.to_string(),
+            Stage::Cranelift => codegen::cranelift_listing(&lowered()?, &machine)?,
+            Stage::Assembly => codegen::assembly_listing(&lowered()?, &machine)?,
             Stage::Graphviz => graphviz::draw(self.name(), &*self.optimize(options)?),
         })
     }

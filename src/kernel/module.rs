@@ -1,5 +1,7 @@
 //! A whole program in kernel IR, with the plain data that its code refers to.
 
+use std::sync::Arc;
+
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 use tensorlift_support::{Context, Fft, Pool, Prepared, Routine};
@@ -12,8 +14,9 @@ use crate::origin::Origin;
 use crate::plan::Alias;
 use crate::tensor::{ArrayShape, Tensor};
 
-pub struct Module {
-    pub functions: PrimaryMap<FunctionId, Function>,
+pub struct Module<F = Arc<Function>> {
+    /// What is kept of each function.
+    pub functions: PrimaryMap<FunctionId, F>,
     /// A name for each function, for listings and profilers.
     pub names: PrimaryMap<FunctionId, String>,
     /// Has the signature of [`tensorlift_support::Entry`].

@@ -3,8 +3,8 @@
 use smallvec::smallvec;
 
 use super::{configurations, integer_like, low_bits};
-use crate::codegen::testing::{Setup, module, setups};
-use crate::codegen::{Isa, Machine, assembly_listing, compile, cranelift_listing};
+use crate::codegen::testing::{Setup, compiled, module, setups};
+use crate::codegen::{Isa, Machine, assembly_listing, cranelift_listing};
 use crate::kernel::Builder;
 use crate::kernel::ir::Type::{F32, F64, Flag, I32, I64, Index, Mask};
 use crate::kernel::ir::{Access, Address, Binary, Callee, Condition, Conversion, Function, FunctionId};
@@ -185,10 +185,10 @@ fn a_module_compiles_to_the_same_code_on_several_threads() {
     let chain = |length: i64| {
         setup.function(64, 1, |b, x| (0..length).fold(x[0], |sum, term| b.binary_with(Binary::Xor, sum, term)))
     };
-    let lengths = [100, 300, 50, 400, 200];
-    let together = compile(module(lengths.map(chain)), &setup.machine).unwrap();
+    let lengths: [i64; 150] = std::array::from_fn(|number| 20 + number as i64 * 37 % 400);
+    let together = compiled(lengths.map(chain), &setup.machine);
     for ((_, code), length) in together.functions.iter().zip(lengths) {
-        assert_eq!(*code, compile(module([chain(length)]), &setup.machine).unwrap().functions[0].1);
+        assert_eq!(*code, compiled([chain(length)], &setup.machine).functions[0].1);
     }
 }
 

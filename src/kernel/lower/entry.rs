@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::mem::offset_of;
+use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -22,14 +23,26 @@ use crate::plan::nest::Nest;
 use crate::plan::steps::{Case, Home, Kernel, Loop, Step, Work};
 use crate::tensor::ElementType;
 
-pub fn lower_program(plan: &Plan, target: Target, timed: bool) -> Module {
+/// How many functions are remembered, to be used again where an equal one is needed.
+const REMEMBERED_FUNCTIONS: usize = 512;
+
+/// Hands each function to `keep` as it is made. If it is `timed`, the code reports the start and the end of each step.
+pub fn lower<F>(
+    plan: &Plan,
+    target: Target,
+    timed: bool,
+    mut keep: impl FnMut(FunctionId, Arc<Function>) -> F,
+) -> Module<F> {
     let resources =
         Resources { constants: plan.constants.clone(), arena_bytes: plan.arena_bytes, ..Resources::default() };
-    let module =
-        Module { functions: PrimaryMap::new(), names: PrimaryMap::new(), entry: FunctionId::from_u32(0), resources };
-    let mut output = Output { module, by_hash: FxHashMap::default(), kernels: 0, timed };
+    let mut functions = PrimaryMap::new();
+    let emit = &mut |function| functions.push(keep(functions.next_key(), function));
+    let mut output =
+        Output { emit, names: PrimaryMap::new(), resources, known: FxHashMap::default(), kernels: 0, timed };
     let function = lower_steps(plan, &plan.steps, &[], target, &mut output);
-    Module { entry: output.add(function, "main".into()), ..output.module }
+    let entry = output.add(function, "main".into());
+    let Output { names, resources, .. } = output;
+    Module { functions, names, entry, resources }
 }
 
 /// A function with the entry's signature. If memory is being `rotated`, a list of where it is follows.
@@ -53,26 +66,32 @@ fn lower_steps(plan: &Plan, steps: &[Step], rotated: &[BufferId], target: Target
     b.finish(ok)
 }
 
-struct Output {
-    module: Module,
-    by_hash: FxHashMap<u64, FunctionId>,
+struct Output<'a> {
+    emit: &'a mut dyn FnMut(Arc<Function>) -> FunctionId,
+    names: PrimaryMap<FunctionId, String>,
+    resources: Resources,
+    known: FxHashMap<u64, (FunctionId, Arc<Function>)>,
     kernels: usize,
     timed: bool,
 }
 
-impl Output {
+impl Output<'_> {
     /// Equal functions are compiled once.
     fn add(&mut self, function: Function, name: String) -> FunctionId {
         let hash = FxBuildHasher.hash_one(&function);
-        if let Some(&known) = self.by_hash.get(&hash).filter(|&&known| self.module.functions[known] == function) {
-            return known;
+        if let Some(&(id, _)) = self.known.get(&hash).filter(|(_, known)| **known == function) {
+            return id;
         }
-        self.by_hash.insert(hash, self.module.names.push(name));
-        self.module.functions.push(function)
+        if self.known.len() == REMEMBERED_FUNCTIONS {
+            self.known.clear();
+        }
+        let function = Arc::new(function);
+        self.known.insert(hash, (self.names.push(name), function.clone()));
+        (self.emit)(function)
     }
 }
 
-struct Program<'a> {
+struct Program<'a, 'o> {
     plan: &'a Plan,
     context: Value,
     inputs: Value,
@@ -81,10 +100,10 @@ struct Program<'a> {
     storage: Storage,
     /// Where the memory that a loop rotates is during this pass, by its owner.
     rotated: BTreeMap<BufferId, Value>,
-    output: &'a mut Output,
+    output: &'a mut Output<'o>,
 }
 
-impl Program<'_> {
+impl Program<'_, '_> {
     fn steps(&mut self, b: &mut Builder, steps: &[Step]) {
         if !self.output.timed {
             return self.untimed(b, steps);
@@ -133,7 +152,7 @@ impl Program<'_> {
                 }
                 Work::Effect { effect, operands, origin } => {
                     let number = self.resources().effects.len();
-                    self.output.module.resources.effects.push(EffectSite {
+                    self.output.resources.effects.push(EffectSite {
                         effect: effect.clone(),
                         operands: operands.iter().map(|(_, shape)| shape.clone()).collect(),
                         results: step.writes.iter().map(|&buffer| self.plan.buffers[buffer].shape.clone()).collect(),
@@ -151,7 +170,7 @@ impl Program<'_> {
     }
 
     fn resources(&mut self) -> &mut Resources {
-        &mut self.output.module.resources
+        &mut self.output.resources
     }
 
     fn part(&mut self, b: &mut Builder, steps: &[Step]) {
@@ -217,7 +236,7 @@ impl Program<'_> {
     }
 
     fn repeat(&mut self, b: &mut Builder, repeat: &Loop) {
-        self.output.module.resources.has_loops = true;
+        self.output.resources.has_loops = true;
         let buffers = &self.plan.buffers;
         let small: Vec<_> = repeat.carries.iter().filter(|carry| buffers[carry.current].in_registers).collect();
         let rotating: Vec<_> = repeat.rotation.iter().map(|&(buffer, _)| buffers.owner(buffer)).collect();

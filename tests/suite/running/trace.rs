@@ -50,9 +50,10 @@ fn a_trace_has_stages_queueing_and_kernels_and_keeps_user_text_as_text() {
     let find = |name: &str| trace.iter().find(|event| event["name"] == name).unwrap_or_else(|| panic!("no {name}"));
     let span =
         |event: &Value| [event["ts"].as_f64().unwrap(), event["ts"].as_f64().unwrap() + event["dur"].as_f64().unwrap()];
-    let stages = ["passes", "plan", "lower", "codegen", "link"].map(|stage| span(find(stage)));
+    let stages = ["passes", "plan", "codegen", "link"].map(|stage| span(find(stage)));
     let [start, end] = span(find("compile"));
     assert!([&[start], stages.as_flattened(), &[end]].concat().is_sorted(), "{stages:?}");
+    assert!([&[stages[2][0]], &span(find("lower"))[..], &[stages[2][1]]].concat().is_sorted(), "{stages:?}");
     assert_eq!(find("compile")["args"]["computation"], HOSTILE);
     for name in ["queued", "run", "outputs"] {
         assert_eq!(
