@@ -113,7 +113,7 @@ impl<'a> Specialized<'a> {
     /// The executable for arguments of these shapes. It stays good for as long as it is held.
     pub fn executable(&self, shapes: impl IntoIterator<Item = Shape>) -> Result<Arc<Executable>> {
         let compile = |shapes: &Vec<Shape>| {
-            let computation = (self.build)(shapes)?.donating(self.donated.iter().copied())?;
+            let computation = self.computation(shapes)?;
             let mut executable = self.options.client.compile(&computation, &self.options.compile)?;
             executable.share_memory(&self.memory);
             Ok((Arc::new(executable), 0))
@@ -124,6 +124,11 @@ impl<'a> Specialized<'a> {
     /// The executable that [`Specialized::execute`] would run on these arguments.
     pub fn executable_for(&self, arguments: &impl Argument) -> Result<Arc<Executable>> {
         self.executable(shapes_of(arguments))
+    }
+
+    /// The computation for arguments of these shapes, to explain or to save.
+    pub fn computation(&self, shapes: &[Shape]) -> Result<Computation> {
+        (self.build)(shapes)?.donating(self.donated.iter().copied())
     }
 
     /// How many executables it keeps now.
