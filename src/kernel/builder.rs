@@ -63,7 +63,7 @@ impl Builder {
         let mut needed: SecondaryMap<Value, bool> = SecondaryMap::with_capacity(values.len());
         blocks.values().flat_map(|block| block.terminator.operands()).for_each(|&value| needed[value] = true);
         for (value, (inst, _)) in values.iter().rev() {
-            if needed[value] || matches!(inst, Inst::Store(..) | Inst::Call(..)) {
+            if needed[value] || matches!(inst, Inst::Store(..) | Inst::Prefetch(_) | Inst::Call(..)) {
                 needed[value] = true;
                 inst.operands(|operand| needed[operand] = true);
             }

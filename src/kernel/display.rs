@@ -24,7 +24,9 @@ impl Display for Function {
             writeln!(f, "{id}({parameters}){}:", if block.cold { " cold" } else { "" })?;
             for &value in &block.insts {
                 match self.values[value] {
-                    (ref store @ Inst::Store(..), _) => writeln!(f, "    {}", self.show_inst(store))?,
+                    (ref store @ (Inst::Store(..) | Inst::Prefetch(_)), _) => {
+                        writeln!(f, "    {}", self.show_inst(store))?
+                    }
                     (ref inst, ty) => writeln!(f, "    {value}: {} = {}", name(ty), self.show_inst(inst))?,
                 }
             }
@@ -63,6 +65,7 @@ impl Function {
             Inst::Insert(_, lane, _) => format!("insert {operands}, lane {lane}"),
             Inst::Load(memory) => format!("load {}", self.show_memory(memory)),
             Inst::Store(memory, value) => format!("store {}, {}", self.show(value), self.show_memory(memory)),
+            Inst::Prefetch(memory) => format!("prefetch {}", self.show_memory(memory)),
             Inst::Stack(bytes) => format!("stack {bytes}"),
             Inst::Table(words) => format!("table of {} words", words.len()),
             Inst::FunctionAddress(id) => format!("address of {id}"),

@@ -134,6 +134,8 @@ pub enum Inst {
     /// Lanes that are not read are zero. An index is read with [`Access::Uniform`].
     Load(Memory),
     Store(Memory, Value),
+    /// Asks for the cache line at an address, which need not be mapped. Only a leaf has it.
+    Prefetch(Memory),
     /// The address of this many bytes of the function's frame, aligned to 16. Each such instruction has its own.
     Stack(u32),
     /// The address of constant words.
@@ -387,7 +389,7 @@ impl Inst {
             Self::Special(Special::Permute { low, high, indices }) => [low, high, indices].into_iter().for_each(visit),
             Self::Special(Special::Scale(a, b)) => [a, b].into_iter().for_each(visit),
             Self::Special(Special::Exponent(a) | Special::Significand(a) | Special::RsqrtEstimate(a)) => visit(a),
-            Self::Load(memory) => memory.operands(visit),
+            Self::Load(memory) | Self::Prefetch(memory) => memory.operands(visit),
             Self::Store(memory, value) => {
                 visit(value);
                 memory.operands(visit);

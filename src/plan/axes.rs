@@ -96,6 +96,11 @@ pub fn order_reduced(nest: Nest) -> Nest {
     }
     let mut order: Vec<_> = (0..nest.axes.len()).collect();
     reduced.iter().zip(sorted).for_each(|(&position, axis)| order[position] = axis);
+    permuted(&nest, &order)
+}
+
+/// The nest with these of its axes, outermost first.
+pub fn permuted(nest: &Nest, order: &[usize]) -> Nest {
     let moved = |var| {
         let position = order.iter().position(|&axis| Var::Axis(axis as u8) == var)?;
         Some(Index::axis(position, nest.axes[order[position]].extent))

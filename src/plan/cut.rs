@@ -17,6 +17,8 @@ const TASK_LIMIT: f32 = 32.0;
 const SUMMED_TILE_LIMIT: i64 = 64;
 /// The rows of a product's tile, over which a panel of the other operand is reused.
 const PRODUCT_ROWS: f32 = 48.0;
+/// The same for a weight, whose panels come from memory for each tile.
+const WEIGHT_ROWS: f32 = 64.0;
 
 /// A kernel with no nests yet.
 pub fn cut(members: &[Member], is_private: &dyn Fn(BufferId) -> bool, buffers: &Buffers, options: &Options) -> Kernel {
@@ -31,7 +33,7 @@ pub fn cut(members: &[Member], is_private: &dyn Fn(BufferId) -> bool, buffers: &
     let cache_bytes = options.tile_bytes() * if has_product { 8.0 } else { 1.0 };
     let mut wanted = (row_count / tasks).min(cache_bytes * row_count / revisited_bytes(members, is_private, buffers));
     if !options.cramped {
-        wanted = wanted.max(least_rows(members).min(row_count / 2.0));
+        wanted = wanted.max(least_rows(members, buffers).min(row_count / 2.0));
     }
     // Whole inner rows go into a tile, as many as fit.
     while let [_, .., last] = rows[..]
@@ -61,8 +63,9 @@ fn most_tasks(members: &[Member]) -> f32 {
 }
 
 /// The rows that a tile needs, whatever the cache holds, to pay for what it does once.
-fn least_rows(members: &[Member]) -> f32 {
+fn least_rows(members: &[Member], buffers: &Buffers) -> f32 {
     let needed = |member: &Member| match member.columns {
+        Some(_) if buffers.streamed_weight(&member.nest).is_some() => WEIGHT_ROWS / product_rows_per_row(member),
         Some(_) => PRODUCT_ROWS / product_rows_per_row(member),
         None if member.sums_across_rows() => 8.0,
         None => 1.0,

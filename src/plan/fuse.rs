@@ -106,7 +106,7 @@ impl Fusion<'_> {
 
     fn add_nest(&mut self, nest: Nest) {
         let reads = distinct(nest.reads().map(|place| place.buffer));
-        let mut member = Member::new(nest, self.options);
+        let mut member = Member::new(nest, self.buffers, self.options);
         let work = member.work();
         let is_late_reader = reads.iter().any(|buffer| self.taken.contains(buffer));
         let host = if is_late_reader { None } else { self.find_host(&member, &reads) };

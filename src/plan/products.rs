@@ -1,12 +1,17 @@
-//! Hands large matrix products to the support library, with transposes and slices as strides.
+//! Large matrix products: those that go to the support library, with transposes and slices as strides, and those with
+//! a weight so deep that they take its terms a block at a time.
 
 use tensorlift_support::{Matmul, Number, Routine};
 
-use super::axes::merge_contiguous;
+use super::Options;
+use super::axes::{merge_contiguous, permuted, split};
 use super::expr::{Expr, Place};
 use super::nest::{Nest, Role};
-use super::steps::{Step, Work, distinct};
+use super::steps::{Buffers, Step, Work, distinct};
 use crate::tensor::ElementType;
+
+/// The size of one block of a panel, in tiles. The block, the next one and the rows that they meet share a core's cache.
+const BLOCK_TILES: f32 = 4.0;
 
 /// The call that does what `nest` does, if it is a product with at least `least_side` rows, columns and terms.
 pub fn library_call(nest: &Nest, least_side: i64) -> Option<Step> {
@@ -56,4 +61,30 @@ pub fn library_call(nest: &Nest, least_side: i64) -> Option<Step> {
         writes: vec![places[2].buffer],
         takeovers: Vec::new(),
     })
+}
+
+/// A product with a new first axis over blocks of its terms, if a whole panel of its weight would crowd the cache.
+/// Each block adds to the results of those before it.
+pub fn in_blocks(nest: &Nest, buffers: &Buffers, options: &Options) -> Option<Nest> {
+    let (weight, width) = buffers.streamed_weight(nest)?;
+    let most_terms = (BLOCK_TILES * options.tile_bytes()) as i64 / (width * weight.element.bytes() as i64);
+    let rows = nest.points_along(!nest.exprs.axes_in(&weight.offset));
+    let ([fold], outer) = (&nest.folds[..], nest.axes_with(Role::Reduced).next()?) else { return None };
+    // A result of a narrower type would be rounded after each block.
+    let keeps_sums = fold.results[0].element == nest.exprs.element(fold.initial[0]);
+    if rows <= 8.0 || nest.terms() <= 2.0 * most_terms as f32 || !keeps_sums {
+        return None;
+    }
+    let extent = nest.axes[outer].extent;
+    let most = most_terms * extent / nest.terms() as i64;
+    let block = (2.max(most / 4)..=most).rev().find(|block| extent % block == 0)?;
+    let halves = split(nest, outer, block);
+    let order: Vec<_> = [outer].into_iter().chain((0..halves.axes.len()).filter(|&axis| axis != outer)).collect();
+    let mut nest = permuted(&halves, &order);
+    nest.axes[0].role = Role::Sequential;
+    let (tests, fold) = (vec![nest.index_along(0) - 1], &mut nest.folds[0]);
+    let inside = nest.exprs.load(fold.results[0].clone());
+    fold.initial[0] =
+        nest.exprs.push(Expr::Choose { tests, inside, outside: fold.initial[0] }, fold.results[0].element);
+    Some(nest)
 }

@@ -53,7 +53,12 @@ impl Planner {
             let layout = Layout::new(nest, place, vector, panel);
             let packing = layout.packing(nest, place);
             let buffer = match self.packable_constant(nest, place) {
-                Some(constant) => self.constant(&Constant(constant.packed(packing.merged())?)),
+                Some(constant) => {
+                    let buffer = self.constant(&Constant(constant.packed(packing.merged())?));
+                    let is_large = self.buffers.bytes(buffer) as f32 > 4.0 * self.options.tile_bytes();
+                    self.buffers[buffer].panel_width = panel.filter(|_| is_large);
+                    buffer
+                }
                 None => {
                     let buffer = self.buffers.add(packing.shape());
                     copies.push(layout.copy(nest, place, Place { buffer, ..place.clone() }));

@@ -3,6 +3,7 @@
 use super::Options;
 use super::expr::Place;
 use super::nest::{Combiner, Nest, Role};
+use super::steps::Buffers;
 use super::vectorize::{best_axis, panel};
 
 /// A nest, and its axes along the rows of a kernel, outermost first.
@@ -15,7 +16,7 @@ pub struct Member {
 
 impl Member {
     /// A nest with the rows that suit it alone.
-    pub fn new(nest: Nest, options: &Options) -> Self {
+    pub fn new(nest: Nest, buffers: &Buffers, options: &Options) -> Self {
         let columns = product_columns(&nest, options);
         let first_sequential = nest.axes_with(Role::Sequential).next().unwrap_or(nest.axes.len());
         let keeps_apart = |axis: usize| {
@@ -30,7 +31,12 @@ impl Member {
         let is_outermost =
             |&axis: &usize| columns.is_some() || rows.iter().all(|&row| longest_step(row) < longest_step(axis));
         let has_few_long_rows = nest.points() < 8.0 * nest.terms() && nest.terms() >= 65_536.0;
-        if (reduced.first().is_some_and(is_outermost) || has_few_long_rows) && can_sum_in_parts(&nest) {
+        let weight = buffers.streamed_weight(&nest).map(|(place, _)| place);
+        if let Some(shared_out) = weight.and_then(|weight| axes_of_weight(&nest, weight)) {
+            rows = shared_out;
+        } else if (reduced.first().is_some_and(is_outermost) && weight.is_none() || has_few_long_rows)
+            && can_sum_in_parts(&nest)
+        {
             rows = reduced;
         } else if let Some(columns) = columns {
             // A register tile needs several vectors of columns, and several rows that share those.
@@ -68,6 +74,17 @@ impl Member {
     pub fn sums_across_rows(&self) -> bool {
         self.rows.first().is_some_and(|&row| self.nest.axes[row].role == Role::Reduced)
     }
+}
+
+/// The free axes of a product's weight, columns last, if it has so few rows that each thread should read only a part
+/// of the weight.
+fn axes_of_weight(nest: &Nest, weight: &Place) -> Option<Vec<usize>> {
+    let along = nest.exprs.axes_in(&weight.offset);
+    let mut axes: Vec<_> = nest.axes_with(Role::Free).filter(|axis| along >> axis & 1 == 1).collect();
+    axes.sort_by_key(|&axis| weight.offset.stride(axis) == 0);
+    // Tiles of rows fuse with the products around them, which matters less the larger the weight is.
+    let few = if nest.points_along(along) < 1e6 { 48.0 } else { 192.0 };
+    (nest.points_along(!along) < few).then_some(axes)
 }
 
 fn product_columns(nest: &Nest, options: &Options) -> Option<usize> {

@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use tensorlift_support::Routine;
 
-use super::expr::BufferId;
+use super::expr::{BufferId, Place};
 use super::nest::Nest;
 use crate::ir::Effect;
 use crate::origin::Origin;
@@ -29,6 +29,8 @@ pub struct Buffer {
     pub shares: Option<BufferId>,
     /// Set on the buffer that shares no other's memory.
     pub home: Option<Home>,
+    /// For a packed constant that is too large to stay in the cache between calls, the columns in each of its panels.
+    pub panel_width: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,12 +49,18 @@ pub struct Buffers(pub PrimaryMap<BufferId, Buffer>);
 
 impl Buffers {
     pub fn add(&mut self, shape: ArrayShape) -> BufferId {
-        self.0.push(Buffer { shape, in_registers: false, shares: None, home: None })
+        self.0.push(Buffer { shape, in_registers: false, shares: None, home: None, panel_width: None })
     }
 
     /// A buffer that lives in registers if it is small.
     pub fn add_preferring_registers(&mut self, shape: &ArrayShape) -> BufferId {
-        self.0.push(Buffer { shape: shape.clone(), in_registers: is_small(shape), shares: None, home: None })
+        self.0.push(Buffer {
+            shape: shape.clone(),
+            in_registers: is_small(shape),
+            shares: None,
+            home: None,
+            panel_width: None,
+        })
     }
 
     /// The buffer that owns this one's memory.
@@ -73,6 +81,11 @@ impl Buffers {
 
     pub fn home(&self, buffer: BufferId) -> Option<Home> {
         self[self.owner(buffer)].home
+    }
+
+    /// The load of a product's weight that comes from memory a panel at a time, and the width of a panel.
+    pub fn streamed_weight<'a>(&self, nest: &'a Nest) -> Option<(&'a Place, i64)> {
+        nest.reads().find_map(|place| Some((place, self[place.buffer].panel_width?)))
     }
 
     pub fn bytes(&self, buffer: BufferId) -> usize {

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Options;
 use super::cut::cut;
 use super::expr::{BufferId, Expr, Place};
 use super::index::{Index, Var};
@@ -11,11 +10,12 @@ use super::nest::{Axis, Combiner, Nest, Rewrite, Role};
 use super::rows::Member;
 use super::stages::identity;
 use super::steps::{Buffers, Home, Kernel, Step, Work, distinct};
+use super::{Options, products};
 use crate::tensor::ArrayShape;
 
 /// The steps that run one nest by itself.
 pub fn steps_for(nest: Nest, buffers: &mut Buffers, options: &Options) -> Vec<Step> {
-    let member = Member::new(nest, options);
+    let member = Member::new(nest, buffers, options);
     let rows = member.rows.len();
     kernel(vec![member], rows, &|_| false, buffers, options)
 }
@@ -50,7 +50,15 @@ pub fn kernel(
             locals.insert(place.buffer, strides);
         }
     }
-    kernel.nests = members.into_iter().map(|member| within_tile(member, &kernel, &locals)).collect();
+    let nests = members.into_iter().map(|member| {
+        let is_whole_sum = !member.sums_across_rows();
+        let (nest, tile_axis) = within_tile(member, &kernel, &locals);
+        match products::in_blocks(&nest, buffers, options).filter(|_| is_whole_sum) {
+            Some(blocked) => (blocked, tile_axis.map(|axis| axis + 1)),
+            None => (nest, tile_axis),
+        }
+    });
+    kernel.nests = nests.collect();
     let mut steps = vec![Step::of_nests(Work::Kernel(kernel), |buffer| locals.contains_key(&buffer))];
     steps.extend(finishes.into_iter().flat_map(|nest| steps_for(nest, buffers, options)));
     steps

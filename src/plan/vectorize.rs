@@ -54,7 +54,9 @@ pub fn spread(nest: &Nest, offset: &Index, axis: usize, lanes: i64) -> Spread {
 /// The load along the vector axis that the most points share.
 pub fn panel(nest: &Nest, vector: usize) -> Option<&Place> {
     let along = |place: &&Place| nest.exprs.axes_in(&place.offset);
-    nest.reads().filter(|place| along(place) >> vector & 1 == 1).min_by_key(|place| along(place).count_ones())
+    // A sum that is made in parts also loads the part before, but only once.
+    let operands = nest.reads().filter(|place| !nest.is_contraction() || !nest.writes_to(place.buffer));
+    operands.filter(|place| along(place) >> vector & 1 == 1).min_by_key(|place| along(place).count_ones())
 }
 
 /// How many vectors wide a product's register tile is.

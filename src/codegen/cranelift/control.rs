@@ -87,7 +87,7 @@ impl Translator<'_> {
             Inst::Select(condition, x, y) => self.select(condition, x, y, form),
             Inst::Convert(conversion, x) => self.convert(conversion, x, ty, form),
             Inst::Shuffle(x, y, ref lanes) => self.shuffle(x, y, lanes),
-            Inst::Special(_) => unreachable!("only a leaf has {inst:?}"),
+            Inst::Special(_) | Inst::Prefetch(_) => unreachable!("only a leaf has {inst:?}"),
             Inst::Extract(x, lane) => self.extract(x, lane),
             Inst::Insert(x, lane, index) => self.insert(x, lane, index),
             Inst::Load(ref memory) => self.load(memory, ty),

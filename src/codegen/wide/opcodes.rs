@@ -114,6 +114,7 @@ pub const MOVZX16: Opcode = opcode(0x0fb7, MEMORY);
 pub const MOVSXD: Opcode = opcode(0x63, W | MEMORY);
 pub const XCHG: Opcode = opcode(0x87, W);
 pub const LEA: Opcode = opcode(0x8d, W);
+pub const PREFETCHT0: Opcode = opcode(0x0f18, 0).digit(1);
 pub const SUB: Opcode = opcode(0x2b, W | MEMORY);
 pub const SUB_IMMEDIATE: Opcode = opcode(0x81, W | MEMORY | ID).digit(5);
 pub const NEG: Opcode = opcode(0xf7, W | MEMORY).digit(3);

@@ -40,7 +40,7 @@ pub fn has(function: &Function, target: Target, inst: &Inst, ty: Type) -> bool {
             }
             Access::Indexed { .. } => false,
         },
-        Inst::Special(_) => false,
+        Inst::Special(_) | Inst::Prefetch(_) => false,
         Inst::Packed { .. } => !scalar,
         Inst::Fma(..) => target.fma,
         Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) | Inst::Compare(..) | Inst::Select(..) => true,

@@ -41,7 +41,7 @@ pub fn has(function: &Function, inst: &Inst, ty: Type) -> bool {
         },
         Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) | Inst::Compare(..) | Inst::Select(..) => true,
         Inst::Fma(..) | Inst::Shuffle(..) | Inst::Extract(..) | Inst::Insert(..) => true,
-        Inst::Packed { .. } | Inst::Stack(_) | Inst::Table(_) => true,
+        Inst::Packed { .. } | Inst::Stack(_) | Inst::Table(_) | Inst::Prefetch(_) => true,
         Inst::Special(Special::Permute { low, high, .. }) => avx512 || (low == high && function.lanes == 8),
         Inst::Special(_) => avx512,
         Inst::FunctionAddress(_) | Inst::Call(..) => false,

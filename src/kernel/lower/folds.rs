@@ -164,7 +164,9 @@ impl Emitter<'_> {
     fn take_terms(&mut self, folding: &Folding, points: &mut [Point], state: State) -> Values {
         let mut values = Values::from_slice(state.values);
         let is_register_tile = self.nest.is_contraction();
-        if !is_register_tile {
+        if is_register_tile {
+            self.prefetch_panel(folding.schedule, &points[0]);
+        } else {
             self.compute_all(points);
         }
         let folds = self.nest.folds.len();

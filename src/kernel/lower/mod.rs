@@ -7,6 +7,7 @@ mod indices;
 mod loops;
 mod packed;
 mod point;
+mod prefetch;
 mod schedule;
 mod tiles;
 

@@ -1,7 +1,8 @@
 //! Products with a constant operand, which is packed once.
 
+use ndarray::{Array2, s};
 use tensorlift::half::{bf16, f16};
-use tensorlift::{Client, CompileOptions, Computation, ComputationBuilder, Isa, Shape, Stage, Tensor};
+use tensorlift::{Client, CompileOptions, Computation, ComputationBuilder, Isa, Padding, Shape, Stage, Tensor};
 
 use super::{Stored, floats, interpreted, numbers};
 
@@ -32,6 +33,34 @@ fn packed_weights_give_the_interpreters_bits() {
         let options = CompileOptions { isa, cramped: random.bool(), verify: true, ..CompileOptions::default() };
         let result = computation.compile_with(&options).unwrap().execute(&x).unwrap();
         assert!(result == interpreted(&computation, &x), "{dtype} {dimensions:?}, {rows} rows, {options:?}");
+    }
+}
+
+/// The depths are cut into blocks evenly, or cannot be, and the rows are shared out either way.
+#[test]
+fn a_deep_weight_adds_each_term_once() {
+    for (rows, depth, columns) in [(13, 1536, 70), (50, 1100, 130), (9, 1031, 65), (1, 2048, 200)] {
+        let weight = floats(&[depth, columns]);
+        let (computation, [x]) = product(&weight, rows, false);
+        let options = CompileOptions { verify: true, ..CompileOptions::default() };
+        let result: Array2<f32> = computation.compile_with(&options).unwrap().execute(&x).unwrap().try_into().unwrap();
+        let [x, weight] = [x, weight].map(|tensor| Array2::<f32>::try_from(tensor).unwrap());
+        assert!(result == x.dot(&weight) + 1.0, "{rows} x {depth} x {columns}");
+    }
+}
+
+#[test]
+fn stacked_weights_and_convolution_kernels_are_packed_too() {
+    let b = ComputationBuilder::new("stacked");
+    let inputs = [floats(&[3, 10, 40]), floats(&[1, 12, 6, 6])];
+    let [x, image] = inputs.each_ref().map(|input| b.parameter("x", input.shape().clone()));
+    let stacked = x.matmul(b.constant(floats(&[3, 90, 44])).slice(s![.., 5..;-1, 2..42]).swap_axes(1, 2));
+    let convolved = image.conv(b.constant(floats(&[80, 12, 3, 3])), [1, 1], Padding::Same);
+    let computation = b.build((stacked, convolved)).unwrap();
+    for cramped in [false, true] {
+        let options = CompileOptions { cramped, verify: true, ..CompileOptions::default() };
+        let result = computation.compile_with(&options).unwrap().execute(&inputs).unwrap();
+        assert!(result == interpreted(&computation, &inputs), "{cramped}");
     }
 }
 

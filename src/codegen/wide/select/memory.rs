@@ -132,6 +132,11 @@ impl Selector<'_> {
         Some(self.vector(length, instruction))
     }
 
+    pub(super) fn prefetch(&mut self, memory: Memory) {
+        let place = self.place(memory.address);
+        self.code.push(Instruction::new(PREFETCHT0, place));
+    }
+
     pub(super) fn store(&mut self, memory: Memory, value: Value) -> Option<()> {
         let (ty, place, bytes) = (self.function.type_of(value), self.place(memory.address), memory.width.bytes());
         let (data, log_bytes) = (self.register(value), bytes.ilog2() as usize);

@@ -137,6 +137,10 @@ impl<'f> Selector<'f> {
                 self.stores += 1;
                 return self.store(memory, stored).ok_or_else(lacking);
             }
+            Inst::Prefetch(memory) => {
+                self.prefetch(memory);
+                return Ok(());
+            }
             Inst::Stack(bytes) => {
                 let place = Place::new(Base::Frame, self.program.grow_frame(bytes as usize, 64));
                 Some(self.general(Instruction::new(LEA, place)))
