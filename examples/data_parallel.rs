@@ -16,7 +16,7 @@ const BATCH: usize = 32;
 const INPUTS: usize = 4;
 const HIDDEN: usize = 64;
 const STEPS: i32 = 2000;
-const LEARNING_RATE: f64 = 0.05;
+const LEARNING_RATE: f64 = 0.025;
 
 fn main() -> Result<()> {
     // Small feeds keep the loaders just ahead of the training.
@@ -60,20 +60,14 @@ fn training(replicas: usize) -> Result<Computation> {
     let second = b.parameter("second", Shape::array::<f32>([HIDDEN, 1]));
     let batch = Shape::tuple([Shape::array::<f32>([BATCH, INPUTS]), Shape::array::<f32>([BATCH, 1])]);
     let examples = (BATCH * replicas) as f64;
-    let (_, weights) = b.while_loop(
-        (b.constant(0), [first, second]),
-        |(step, _)| step.lt(STEPS),
-        |(step, [first, second])| {
-            let [x, target]: [Value; 2] = b.infeed(batch).unpack();
-            let hidden = x.dot(first).tanh();
-            let error = hidden.dot(second) - target;
-            let hidden_error = error.dot(second.t()) * (1.0 - hidden.square());
-            let own = [x.t().dot(hidden_error), hidden.t().dot(error)];
-            let gradients = own.map(|gradient| gradient.cross_replica_sum() * (LEARNING_RATE / examples));
-            b.outfeed(error.square().sum([0, 1]).cross_replica_sum() / examples);
-            (step + 1, [first - gradients[0], second - gradients[1]])
-        },
-    );
+    let weights = b.for_loop(0..STEPS, [first, second], |_, weights| {
+        let [x, target]: [Value; 2] = b.infeed(batch).unpack();
+        let (loss, gradients) = b.value_and_grad(weights, |[first, second]| {
+            (x.dot(first).tanh().dot(second) - target).square().sum(..) / examples
+        });
+        b.outfeed(loss.cross_replica_sum());
+        [0, 1].map(|layer| weights[layer] - gradients[layer].cross_replica_sum() * LEARNING_RATE)
+    });
     b.build(weights)
 }
 

@@ -16,19 +16,11 @@ const LEARNING_RATE: f64 = 1.0;
 /// The weights and the bias of each of the two layers. A bias has one row, which stretches to every point.
 type Model<'b> = [Value<'b>; 4];
 
-/// The hidden layer, and the probability of each class.
-fn forward<'b>([w1, b1, w2, b2]: Model<'b>, points: Value<'b>) -> (Value<'b>, Value<'b>) {
+/// The mean cross-entropy, and the number of points whose own class is given more than even odds.
+fn score<'b>([w1, b1, w2, b2]: Model<'b>, points: Value<'b>, targets: Value<'b>) -> (Value<'b>, Value<'b>) {
     let hidden = (points.dot(w1) + b1).tanh();
-    (hidden, (hidden.dot(w2) + b2).softmax(-1))
-}
-
-/// One step of gradient descent on the mean cross-entropy.
-fn descend<'b>(model: Model<'b>, points: Value<'b>, targets: Value<'b>) -> Model<'b> {
-    let [w1, b1, w2, b2] = model;
-    let (hidden, probabilities) = forward(model, points);
-    let at_scores = (probabilities - targets) * (LEARNING_RATE / POINTS as f64);
-    let at_hidden = at_scores.dot(w2.t()) * (1.0 - hidden.square());
-    [w1 - points.t().dot(at_hidden), b1 - at_hidden.sum(0), w2 - hidden.t().dot(at_scores), b2 - at_scores.sum(0)]
+    let of_label = ((hidden.dot(w2) + b2).log_softmax(-1) * targets).sum(1);
+    (-of_label.mean(0), of_label.exp().gt(0.5).convert(ElementType::I32).sum(0))
 }
 
 fn main() -> Result<()> {
@@ -38,11 +30,11 @@ fn main() -> Result<()> {
     let targets = labels.expand_dims(-1).eq(b.arange(CLASSES)).convert(ElementType::F32);
     let untrained = [([2, HIDDEN], 2.0), ([1, HIDDEN], 1.0), ([HIDDEN, CLASSES], 0.1), ([1, CLASSES], 0.0)]
         .map(|(dimensions, deviation)| b.random_normal(Shape::array::<f32>(dimensions), 0.0, deviation));
-    let trained = b.for_loop(0..STEPS, untrained, |_, model| descend(model, points, targets));
-    let [before, after] = [untrained, trained].map(|model| {
-        let of_label = (forward(model, points).1 * targets).sum(1);
-        (-of_label.log().mean(0), of_label.gt(0.5).convert(ElementType::I32).sum(0))
+    let trained = b.for_loop(0..STEPS, untrained, |_, model| {
+        let gradient = b.grad(model, |model| score(model, points, targets).0);
+        std::array::from_fn(|part| model[part] - gradient[part] * LEARNING_RATE)
     });
+    let [before, after] = [untrained, trained].map(|model| score(model, points, targets));
     let computation = b.build((before, after))?;
 
     let started = Instant::now();

@@ -17,6 +17,8 @@ mod interpreter;
 
 mod passes;
 
+mod derivatives;
+
 mod plan;
 
 mod kernel;
@@ -31,6 +33,7 @@ mod compare;
 mod compile;
 mod computation;
 mod device_info;
+mod differentiation;
 mod donation;
 mod explain;
 #[cfg(feature = "npz")]

@@ -1,4 +1,4 @@
-//! Builds computations from Rust. Knows nothing of passes or back ends.
+//! Builds computations from Rust. Knows nothing of back ends.
 //!
 //! `recorder` keeps the graph, the first error and the user's line; `scope` turns closures into regions. The other
 //! files add one family of ops each to [`ComputationBuilder`] and [`Value`], and `array` composes those as NumPy does.
@@ -8,6 +8,7 @@ mod bundle;
 mod control;
 mod distributed;
 mod elementwise;
+mod gradients;
 mod linalg;
 mod movement;
 mod operators;

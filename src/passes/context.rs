@@ -16,6 +16,8 @@ use crate::limits::OpCount;
 #[derive(Default)]
 pub struct Context {
     pub fold_constants: bool,
+    /// Whether the graph is still to be differentiated, which rules out most rewrites.
+    pub keeps_derivatives: bool,
     /// Each region that has been rewritten, and what it became.
     pub rewritten: RefCell<FxHashMap<RegionKey, Region>>,
     /// Regions cut down to some of their parameters and results.

@@ -24,17 +24,23 @@ mod complex;
 mod context;
 mod control;
 mod decompose;
+mod differentiable;
 mod fold;
 mod form;
 mod formula;
 mod prune;
 mod range;
 mod rewriter;
-mod shorthand;
+pub mod shorthand;
 mod simplify;
 #[cfg(test)]
 mod tests;
 
+pub use self::form::is_plain;
+pub use self::formula::Term;
+pub use self::range::Range;
+pub use self::rewriter::{Copies, Rewriter, Shapes, operations};
+pub use self::simplify::ignores_order;
 use crate::error::{Error, Result};
 use crate::ir::{self, Region};
 

@@ -209,6 +209,9 @@ impl Rewriter {
         for region in op.regions_mut() {
             *region = self.rewritten(region)?;
         }
+        if self.must_stay(&op, operands, &shapes) {
+            return self.append(op, operands, shapes);
+        }
         if let Some(results) = self.decompose(&op, operands, &shapes)? {
             return Ok(results);
         }

@@ -4,6 +4,7 @@ mod builder;
 mod caching;
 mod compare;
 mod fusion;
+mod gradients;
 mod limits;
 mod models;
 mod numerics;

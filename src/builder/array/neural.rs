@@ -12,7 +12,8 @@ impl<'b> Value<'b> {
     /// The greater of `x` and 0.
     #[track_caller]
     pub fn relu(self) -> Self {
-        self.maximum(0)
+        // `maximum` would give the same values, but a derivative of a half at 0.
+        self.le(0).select(0, self)
     }
 
     /// `1 / (1 + e^-x)`: the graph's [`logistic`](Self::logistic).
@@ -85,6 +86,7 @@ impl<'b> Value<'b> {
     }
 
     fn below_max(self, axis: usize) -> Self {
-        self - self.max(axis).expand_dims(axis)
+        // The shift cancels in what is made of it, so its derivative would be wasted work.
+        self - self.max(axis).stop_gradient().expand_dims(axis)
     }
 }

@@ -32,7 +32,8 @@ impl Rewriter {
             return self.inline(&branches[only as usize], operands);
         }
         let work = branches.iter().map(speculated_work).sum::<Option<usize>>();
-        if work.is_some_and(|work| work <= MAX_SPECULATED_WORK)
+        // A select would let a NaN in the derivative of the branch that is not taken through.
+        if work.is_some_and(|work| work <= MAX_SPECULATED_WORK && !self.context.keeps_derivatives)
             && shapes.iter().all(|shape| shape.element_count() <= SMALL_ELEMENTS)
         {
             return self.select_among(branches, index, operands);

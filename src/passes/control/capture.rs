@@ -159,6 +159,8 @@ impl Rewriter {
         let is_symbolic = |op: &Op| is_view(op) || matches!(op, Op::Iota { .. });
         match self.source(value) {
             (Op::Constant(_) | Op::Iota { .. }, _) => true,
+            // A loop that read one row of such a view would add to the whole array's gradient on every trip.
+            _ if self.context.keeps_derivatives && self.splat(value).is_none() => false,
             // Regrouping the axes is free only when the elements lie in memory in order.
             (Op::Reshape(dimensions), operand)
                 if is_symbolic(self.source(operand).0)

@@ -40,11 +40,17 @@ impl Rewriter {
         )
     }
 
+    /// How often a loop's body runs, if that is known and its condition does nothing but decide it.
+    pub fn trip_count(&self, condition: &Region, body: &Region, operands: &[ValueId]) -> Option<usize> {
+        let this = Loop { condition: condition.clone(), body: body.clone(), operands: operands.into() };
+        let trips = Counters::find(self, condition, body, operands, &self.fixed_operands(&this)).trips?;
+        i64::try_from(trips).ok().filter(|_| !condition.has_effects())?.try_into().ok()
+    }
+
     fn simplify_in_rounds(&mut self, this: Loop, rounds: usize) -> Result<Values> {
         let Loop { condition, body, operands } = &this;
         let carries = body.results.len();
-        let is_fixed: Vec<_> =
-            (0..operands.len()).map(|number| number >= carries || self.is_unchanged(&this, number)).collect();
+        let is_fixed = self.fixed_operands(&this);
         let counters = Counters::find(self, condition, body, operands, &is_fixed);
         if let Some(trips) = counters.trips.filter(|&trips| !condition.has_effects() && is_worth_unrolling(body, trips))
         {
@@ -75,6 +81,11 @@ impl Rewriter {
             changing.binary_search(&counters.twins[carry]).map_or(operands[carry], |position| finals[position])
         };
         Ok((0..carries).map(final_value).collect())
+    }
+
+    fn fixed_operands(&self, this: &Loop) -> Vec<bool> {
+        let is_fixed = |number| number >= this.body.results.len() || self.is_unchanged(this, number);
+        (0..this.operands.len()).map(is_fixed).collect()
     }
 
     fn is_unchanged(&self, Loop { body, operands, .. }: &Loop, carry: usize) -> bool {

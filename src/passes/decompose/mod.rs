@@ -44,17 +44,13 @@ impl Rewriter {
                 self.apply_region(function, operands, &shapes[0].dimensions)?
             }
             Op::Map { mapped, function } => self.serial_map(*mapped, function, operands, &shapes[0])?,
-            Op::Reduce { axes, reducer } if !is_scalar_formula(reducer) => {
-                self.serial_reduce(axes, reducer, operands, shapes)?
-            }
-            Op::ReduceWindow { window, reducer } if !is_scalar_formula(reducer) => {
-                self.serial_reduce_window(window, reducer, operands, shapes)?
-            }
-            Op::Scan { axis, reverse, reducer } if !is_scalar_formula(reducer) => {
-                self.serial_scan(*axis, *reverse, reducer, operands)?
-            }
-            Op::Scatter { axes, update } if !is_scalar_formula(update) => {
-                self.serial_scatter(axes, update, operands)?
+            Op::Reduce { reducer: region, .. }
+            | Op::ReduceWindow { reducer: region, .. }
+            | Op::Scan { reducer: region, .. }
+            | Op::Scatter { update: region, .. }
+                if !is_scalar_formula(region) =>
+            {
+                return self.serially(op, operands, shapes);
             }
             // Routines compute in 32 bits or more.
             Op::Linalg(_) if shapes[0].element.bits() == 16 => {

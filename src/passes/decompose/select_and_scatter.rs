@@ -146,7 +146,7 @@ impl Rewriter {
     }
 
     /// The sum over all axes of the index times the axis's step, in a signed type that holds it.
-    pub(super) fn positions(&mut self, dimensions: &[usize], steps: &[usize]) -> Result<ValueId> {
+    pub fn positions(&mut self, dimensions: &[usize], steps: &[usize]) -> Result<ValueId> {
         let end: usize = dimensions.iter().zip(steps).map(|(size, step)| (size - 1) * step).sum();
         let element = if end < i32::MAX as usize { ElementType::I32 } else { ElementType::I64 };
         let mut sum = self.filled(&ArrayShape::new(element, dimensions.iter().copied()), 0)?;

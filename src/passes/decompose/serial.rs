@@ -36,8 +36,19 @@ impl Walk {
 }
 
 impl Rewriter {
+    /// The loops of an op that folds elements together with its region, in index order.
+    pub fn serially(&mut self, op: &Op, operands: &[ValueId], shapes: &[ArrayShape]) -> Result<Option<Values>> {
+        Ok(Some(match op {
+            Op::Reduce { axes, reducer } => self.serial_reduce(axes, reducer, operands, shapes)?,
+            Op::ReduceWindow { window, reducer } => self.serial_reduce_window(window, reducer, operands, shapes)?,
+            Op::Scan { axis, reverse, reducer } => self.serial_scan(*axis, *reverse, reducer, operands)?,
+            Op::Scatter { axes, update } => self.serial_scatter(axes, update, operands)?,
+            _ => return Ok(None),
+        }))
+    }
+
     /// Runs `step` on an `s64` counter from 0 to `count`, the carries and the values that it only reads.
-    pub(super) fn repeat(
+    pub fn repeat(
         &mut self,
         count: usize,
         carries: &[ValueId],
@@ -134,7 +145,7 @@ impl Rewriter {
         })
     }
 
-    pub(super) fn serial_reduce(
+    fn serial_reduce(
         &mut self,
         axes: &[usize],
         reducer: &Region,
@@ -146,7 +157,7 @@ impl Rewriter {
         self.reduce_walks(&starts, &Walk::along(&dimensions, axes), reducer, operands, shapes)
     }
 
-    pub(super) fn serial_reduce_window(
+    fn serial_reduce_window(
         &mut self,
         window: &Window,
         reducer: &Region,
@@ -184,13 +195,7 @@ impl Rewriter {
         })
     }
 
-    pub(super) fn serial_scan(
-        &mut self,
-        axis: usize,
-        reverse: bool,
-        reducer: &Region,
-        operands: &[ValueId],
-    ) -> Result<Values> {
+    fn serial_scan(&mut self, axis: usize, reverse: bool, reducer: &Region, operands: &[ValueId]) -> Result<Values> {
         let (count, dimensions) = (operands.len() / 2, self.dimensions(operands[0]));
         let mut order = other_axes(dimensions.len(), &[axis]);
         order.push(axis);
@@ -215,12 +220,7 @@ impl Rewriter {
         self.reshape_all(&results[..count], &dimensions)
     }
 
-    pub(super) fn serial_scatter(
-        &mut self,
-        axes: &GatherAxes,
-        update: &Region,
-        operands: &[ValueId],
-    ) -> Result<Values> {
+    fn serial_scatter(&mut self, axes: &GatherAxes, update: &Region, operands: &[ValueId]) -> Result<Values> {
         let count = operands.len() / 2;
         let (arrays, indices, updates) = (&operands[..count], operands[count], &operands[count + 1..]);
         let (dimensions, update_dimensions) = (self.dimensions(arrays[0]), self.dimensions(updates[0]));
@@ -228,15 +228,7 @@ impl Rewriter {
         let index_axes = other_axes(update_dimensions.len(), &axes.window);
 
         // For each element of the updates: whether its window is in range, and where in the flat array it goes.
-        let vectors = if axes.index_vector == self.shape(indices).rank() {
-            self.insert_axis(indices, axes.index_vector)?
-        } else {
-            indices
-        };
-        let parts = (0..axes.index_map.len()).map(|part| self.index_along(vectors, axes.index_vector, part));
-        let parts = parts.collect::<Result<Values>>()?;
-        let fits = self.window_fits(arrays[0], &slice_sizes, axes.index_map.iter().copied().zip(parts))?;
-        let fits = self.broadcast(fits, &update_dimensions, &index_axes)?;
+        let fits = self.updates_fit(arrays[0], indices, updates[0], axes)?;
         let places = self.positions(&dimensions, &row_major_strides(&dimensions))?;
         let targets = self.emit_one(Op::Gather { axes: axes.clone().into(), slice_sizes }, &[places, indices])?;
 
@@ -253,6 +245,26 @@ impl Rewriter {
             inner.store_all(arrays, target, &combined)
         })?;
         self.reshape_all(&results, &dimensions)
+    }
+
+    /// For each element of a scatter's updates, whether its window lies within the array.
+    pub fn updates_fit(
+        &mut self,
+        array: ValueId,
+        indices: ValueId,
+        updates: ValueId,
+        axes: &GatherAxes,
+    ) -> Result<ValueId> {
+        let vectors = if axes.index_vector == self.shape(indices).rank() {
+            self.insert_axis(indices, axes.index_vector)?
+        } else {
+            indices
+        };
+        let parts = (0..axes.index_map.len()).map(|part| self.index_along(vectors, axes.index_vector, part));
+        let parts = parts.collect::<Result<Values>>()?;
+        let (sizes, dimensions) = (self.scatter_window(array, updates, axes), self.dimensions(updates));
+        let fits = self.window_fits(array, &sizes, axes.index_map.iter().copied().zip(parts))?;
+        self.broadcast(fits, &dimensions, &other_axes(dimensions.len(), &axes.window))
     }
 
     /// The extent of a scatter's window on each axis of its array.

@@ -45,7 +45,7 @@ impl Rewriter {
     }
 
     /// Takes the elements at `order` from each row.
-    fn permute(&mut self, rows: ValueId, order: ValueId) -> Result<ValueId> {
+    pub fn permute(&mut self, rows: ValueId, order: ValueId) -> Result<ValueId> {
         let last = self.shape(rows).rank() - 1;
         if matches!(self.source(rows).0, Op::Iota { axis, .. } if *axis == last) {
             return self.convert(order, self.element(rows));

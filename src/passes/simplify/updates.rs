@@ -43,7 +43,7 @@ impl Rewriter {
         self.transpose(updated, &permutation).map(Some)
     }
 
-    fn is_small_part(&self, part: ValueId, array: ValueId) -> bool {
+    pub fn is_small_part(&self, part: ValueId, array: ValueId) -> bool {
         self.shape(part).element_count() <= self.shape(array).element_count() / 8
     }
 }
