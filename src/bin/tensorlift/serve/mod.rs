@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use tensorlift::Client;
 
-use self::session::Session;
+pub use self::session::Session;
 use crate::Outcome;
 use crate::options::Target;
 
@@ -51,7 +51,7 @@ pub fn serve(_: Serve, _: &Target, _: &Client) -> Outcome {
 }
 
 /// Gives each line one line in reply, until a blank one, the end of the commands or `CloseMLInterface`.
-fn converse(mut session: Session<'_>, mut commands: impl BufRead, mut replies: impl Write) -> io::Result<()> {
+pub fn converse(mut session: Session<'_>, mut commands: impl BufRead, mut replies: impl Write) -> io::Result<()> {
     let (mut bytes, mut reply) = (Vec::new(), String::new());
     while !session.is_closed() {
         bytes.clear();
