@@ -7,7 +7,7 @@ use std::path::Path;
 
 use installed::{Installed, PACKAGE, output};
 
-/// Threads that are still ending at exit leave their own storage "possibly lost", so only certain leaks count.
+/// Rust's handle of the main thread, and a thread that is still ending, are "possibly lost": only certain leaks count.
 const VALGRIND: [&str; 5] = [
     "--quiet",
     "--error-exitcode=9",
