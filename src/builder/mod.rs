@@ -4,6 +4,7 @@
 //! files add one family of ops each to [`ComputationBuilder`] and [`Value`], and `array` composes those as NumPy does.
 
 mod array;
+mod bindings;
 mod bundle;
 mod control;
 mod distributed;
@@ -141,7 +142,7 @@ impl ComputationBuilder {
         match last {
             Some(entry) => self.build(self.handle(entry)),
             None => {
-                Err(Error::invalid_program(format!("the computation `{}` has no ops", self.name)).at(&Origin::caller()))
+                Err(Error::invalid_program(format!("the computation `{}` has no ops", self.name)).at(&self.place()))
             }
         }
     }

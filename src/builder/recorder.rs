@@ -107,8 +107,12 @@ impl Recorder {
 
     pub fn set_metadata(&mut self, OpMetadata { op_type, op_name, source }: OpMetadata) {
         let label = op_type.into_iter().chain(op_name).reduce(|op_type, op_name| format!("{op_type} {op_name}"));
-        let (file, line) = source.map_or((None, 0), |(file, line)| (Some(file.into()), line));
+        let (file, line) = source.map_or((None, 0), |(file, line)| (Some(self.shared_name(&file)), line));
         self.metadata = Origin { file, line, column: 0, label: label.map(Arc::from) };
+    }
+
+    pub fn has(&self, entry: EntryId) -> bool {
+        self.entries.is_valid(entry)
     }
 
     pub fn last(&self) -> Result<Option<EntryId>> {
@@ -124,13 +128,18 @@ impl Recorder {
         self.error.clone().map_or(Ok(()), Err)
     }
 
+    fn shared_name(&mut self, file: &str) -> Arc<str> {
+        if *self.file != *file {
+            self.file = file.into();
+        }
+        self.file.clone()
+    }
+
     fn enter(&mut self, location: &Location<'_>) {
         let mut origin = self.callers.first().unwrap_or(&self.metadata).clone();
         if origin.file.is_none() {
-            if *self.file != *location.file() {
-                self.file = location.file().into();
-            }
-            (origin.file, origin.line, origin.column) = (Some(self.file.clone()), location.line(), location.column());
+            origin.file = Some(self.shared_name(location.file()));
+            (origin.line, origin.column) = (location.line(), location.column());
         }
         self.callers.push(origin);
     }
@@ -161,6 +170,12 @@ impl ComputationBuilder {
         recorder.last = last;
         let origin = recorder.callers.pop().unwrap_or_default();
         outcome.map_err(|error| _ = recorder.error.get_or_insert(error.at(&origin))).ok()
+    }
+
+    /// Where an op that the caller added now would be said to come from.
+    #[track_caller]
+    pub(super) fn place(&self) -> Origin {
+        self.attempt(|| Ok(self.recorder.borrow().origin())).unwrap_or_default()
     }
 
     pub(super) fn handle(&self, entry: EntryId) -> Value<'_> {

@@ -49,13 +49,16 @@ impl Executable {
         let mut interruption = None;
         let mut work = |options: &RunOptions| {
             let run = |options: &RunOptions| self.inner.execute_with(arguments, options);
-            if !self.inner.has_loops() {
+            let is_distributed = self.inner.is_distributed();
+            if !self.inner.has_loops() && !is_distributed {
                 return py.detach(|| run(options));
             }
-            interruptibly(py, options, !donates && self.hosts.is_empty(), run).unwrap_or_else(|error| {
-                interruption = Some(error);
-                Err(Error::new(ErrorKind::Cancelled, "the run was interrupted"))
-            })
+            interruptibly(py, options, !donates && !is_distributed && self.hosts.is_empty(), run).unwrap_or_else(
+                |error| {
+                    interruption = Some(error);
+                    Err(Error::new(ErrorKind::Cancelled, "the run was interrupted"))
+                },
+            )
         };
         let outcome = match context.or_else(|| self.context.as_ref().map(Py::get)) {
             Some(context) => context.0.run(self.inner.name(), work),

@@ -22,6 +22,7 @@ pub fn take_raised() -> Option<PyErr> {
 }
 
 /// Each function has one Python reference, which the executable shares, so the garbage collector can be shown it.
+#[derive(Default)]
 pub struct Hosts(Vec<(String, Arc<Py<PyAny>>)>);
 
 impl Hosts {

@@ -12,6 +12,7 @@ mod executable;
 mod host;
 mod interrupt;
 mod process;
+mod xla;
 
 use pyo3::prelude::*;
 
@@ -28,5 +29,5 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(process::set_logger, module)?)?;
     module.add_function(wrap_pyfunction!(process::set_perf_counter, module)?)?;
     module.add_function(wrap_pyfunction!(process::set_verbosity, module)?)?;
-    Ok(())
+    xla::register(module)
 }

@@ -2,6 +2,7 @@
 
 use super::{Launch, Replica};
 use crate::error::{Error, Result};
+use crate::ir::Grid;
 use crate::runtime::arguments::Inputs;
 use crate::runtime::environment::Environment;
 use crate::runtime::{Argument, CancelToken, Executable, RunOptions};
@@ -40,6 +41,20 @@ impl Executable {
             results.insert(0, first);
             Ok(results)
         })
+    }
+
+    /// The same program with the client's first replica as its only one. It uses that replica's feeds, and its
+    /// collectives have no other members. A program that fixes its own number of replicas keeps it.
+    pub fn first_replica_only(mut self) -> Self {
+        if let Some(Launch::Client) = self.launch {
+            self.launch = Some(Launch::Own(Grid::SINGLE));
+        }
+        self
+    }
+
+    /// Whether it has feeds, collectives or several replicas, so that a run may wait for others and be seen by them.
+    pub fn is_distributed(&self) -> bool {
+        self.launch.is_some()
     }
 
     /// One whole run on shared inputs. `first` runs the first local replica, and the others' results are dropped.

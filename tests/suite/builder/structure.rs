@@ -168,3 +168,15 @@ fn a_computation_read_from_stablehlo_can_be_called() {
     let b = ComputationBuilder::new("caller");
     assert_eq!(interpret(&b.build(b.call(&square, [b.constant(7)]) + 1).unwrap(), ()), 50.into());
 }
+
+#[test]
+fn a_binding_keeps_values_by_number_and_reports_at_its_users_line() {
+    let b = ComputationBuilder::new("bound");
+    b.set_metadata(OpMetadata { source: Some(("model.py".into(), 7)), ..OpMetadata::default() });
+    assert_eq!(b.build_last().unwrap_err().to_string(), "model.py:7: the computation `bound` has no ops");
+    let (three, four) = (b.constant(3).number(), b.constant(4).number());
+    assert_eq!(interpret(&b.build(b.value(three) - b.value(four)).unwrap(), ()), (-1).into());
+    b.value(1000);
+    b.fail("a later fault");
+    assert_eq!(b.build_last().unwrap_err().to_string(), "model.py:7: `bound` has no value 1000");
+}

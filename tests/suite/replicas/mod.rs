@@ -62,6 +62,16 @@ fn every_kind_of_call_runs_all_replicas() {
 }
 
 #[test]
+fn the_first_replica_can_run_alone() {
+    let (b, client, scalar) = (ComputationBuilder::new("alone"), client(3), Shape::scalar::<i32>());
+    let computation = b.build(b.infeed(scalar).cross_replica_sum()).unwrap();
+    let executable = client.compile(&computation, &CompileOptions::default()).unwrap().first_replica_only();
+    (0..3).for_each(|replica| client.infeed(replica).unwrap().push(5).unwrap());
+    assert_eq!(executable.execute(()).unwrap(), 5.into());
+    assert_eq!([0, 1, 2].map(|replica| client.infeed(replica).unwrap().len()), [0, 1, 1]);
+}
+
+#[test]
 fn replicas_keep_their_threads_and_overlapping_runs_do_not_mix() {
     let b = ComputationBuilder::new("sum");
     b.call_host("note", [], Shape::tuple([]));

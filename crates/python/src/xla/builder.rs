@@ -1,0 +1,72 @@
+//! The library's builder, whose ops are said to come from the Python lines that add them.
+
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyTuple};
+use tensorlift::{ComputationBuilder, OpMetadata};
+
+use super::computation::XlaComputation;
+use super::operands::{ComputationDataHandle, Operands, Owner};
+use super::ops;
+use super::values::describe;
+use crate::errors::{caused_by, invalid_argument, raise};
+
+/// A Python file and a line in it.
+type Line<'py> = (Bound<'py, PyString>, u32);
+
+#[pyclass(module = "tensorlift._native")]
+pub struct XlaBuilder {
+    /// Never locked: it only makes the builder `Sync`, and PyO3 gives one caller at a time `&mut self`.
+    builder: Mutex<ComputationBuilder>,
+    owner: Owner,
+    metadata: OpMetadata,
+}
+
+#[pymethods]
+impl XlaBuilder {
+    #[new]
+    fn new(name: &str) -> Self {
+        Self {
+            builder: ComputationBuilder::new(name).into(),
+            owner: Owner(name.into()),
+            metadata: OpMetadata::default(),
+        }
+    }
+
+    fn set_metadata(&mut self, op_type: Option<String>, op_name: Option<String>, source: Option<(String, u32)>) {
+        self.metadata = OpMetadata { op_type, op_name, source };
+    }
+
+    fn add(&mut self, op: &str, items: &Bound<'_, PyTuple>, line: Line<'_>) -> PyResult<Option<ComputationDataHandle>> {
+        let (builder, owner) = self.at(&line);
+        let result = ops::add(builder, &Operands { op, items, builder, owner }).map_err(blame(op, &line))?;
+        Ok(result.map(|value| ComputationDataHandle { owner: owner.clone(), handle: value.number() }))
+    }
+
+    fn shape<'py>(&mut self, handle: Bound<'py, PyAny>, line: Line<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, op, (builder, owner)) = (handle.py(), "GetShape", self.at(&line));
+        let value = Operands { op, items: &PyTuple::new(py, [handle])?, builder, owner }.value(0);
+        describe(py, &value.map_err(blame(op, &line))?.shape().map_err(raise)?)
+    }
+
+    fn build(&mut self, line: Line<'_>) -> PyResult<XlaComputation> {
+        self.at(&line).0.build_last().map(XlaComputation).map_err(raise)
+    }
+}
+
+impl XlaBuilder {
+    /// The builder, with its next op at this line unless the user's metadata has one.
+    fn at(&mut self, (file, line): &Line<'_>) -> (&ComputationBuilder, &Owner) {
+        let mut metadata = self.metadata.clone();
+        metadata.source.get_or_insert_with(|| (file.to_string_lossy().into_owned(), *line));
+        let builder = self.builder.get_mut().unwrap_or_else(PoisonError::into_inner);
+        builder.set_metadata(metadata);
+        (builder, &self.owner)
+    }
+}
+
+fn blame(op: &str, (file, line): &Line<'_>) -> impl FnOnce(PyErr) -> PyErr {
+    let py = file.py();
+    move |cause| caused_by(py, invalid_argument(format!("{file}:{line}: {op}: {}", cause.value(py))), cause)
+}
