@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use cranelift_entity::packed_option::ReservedValue;
 use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
 
 use super::scope::{ScopeId, Scopes};
 use super::{Bundle, ComputationBuilder, OpMetadata, Value};
@@ -18,7 +19,7 @@ use crate::limits::OpCount;
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Shape};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct EntryId(u32);
 entity_impl!(EntryId, "entry");
 
@@ -43,6 +44,8 @@ pub struct Recorder {
     /// Where each op under way came from. Ops are made of other ops, and the first of these is the user's.
     pub callers: Vec<Origin>,
     entries: PrimaryMap<EntryId, Entry>,
+    /// Where each element's leaves end, for the tuples that were taken apart. Counting anew would be quadratic.
+    element_ends: FxHashMap<EntryId, Vec<usize>>,
     automatic_parameters: usize,
     ops: OpCount,
     /// Overrides the caller's place if it has a file, and always gives the label.
@@ -60,6 +63,7 @@ impl Recorder {
             parameters: BTreeMap::new(),
             callers: Vec::new(),
             entries: PrimaryMap::new(),
+            element_ends: FxHashMap::default(),
             automatic_parameters: 0,
             ops: OpCount::default(),
             metadata: Origin::default(),
@@ -95,8 +99,15 @@ impl Recorder {
     pub fn element(&mut self, tuple: EntryId, index: usize) -> Result<EntryId> {
         match &self.entries[tuple] {
             Entry { scope, shape: Shape::Tuple(elements), leaves } if index < elements.len() => {
-                let (start, shape) = (elements[..index].iter().map(Shape::leaf_count).sum(), elements[index].clone());
-                let leaves = leaves[start..][..shape.leaf_count()].into();
+                let ends = self.element_ends.entry(tuple).or_insert_with(|| {
+                    let add = |end: &mut usize, element: &Shape| {
+                        *end += element.leaf_count();
+                        Some(*end)
+                    };
+                    elements.iter().scan(0, add).collect()
+                });
+                let shape = elements[index].clone();
+                let leaves = leaves[ends[index] - shape.leaf_count()..ends[index]].into();
                 Ok(self.entries.push(Entry { scope: *scope, shape, leaves }))
             }
             Entry { shape, .. } => {
