@@ -8,6 +8,7 @@ import timeit
 from collections.abc import Callable
 
 import numpy as np
+
 from tensorlift import xla_client
 
 VECTOR = np.ones(8, np.float32)

@@ -34,7 +34,6 @@ pub use self::value::Value;
 use crate::Computation;
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Op, Parameter, Program, Region, Signature};
-use crate::origin::Origin;
 use crate::tensor::{IntoLiteral, Shape};
 
 /// Records ops, inferring their shapes, and makes a [`Computation`] of them.
@@ -131,8 +130,8 @@ impl ComputationBuilder {
     /// Several results, as in `b.build((y, z))`, make a tuple. The builder stays usable.
     #[track_caller]
     pub fn build<'b>(&'b self, result: impl Bundle<'b>) -> Result<Computation> {
-        let result = result.pack(self);
-        self.finish(result).map_err(|error| error.at(&Origin::caller()))
+        let (result, place) = (result.pack(self), self.place());
+        self.finish(result).map_err(|error| error.at(&place))
     }
 
     /// The computation that gives the result of the last op added.

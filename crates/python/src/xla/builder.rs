@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyTuple};
+use pyo3::types::{PyIterator, PyList, PyString, PyTuple};
 use tensorlift::{ComputationBuilder, OpMetadata};
 
 use super::computation::XlaComputation;
@@ -38,15 +38,23 @@ impl XlaBuilder {
         self.metadata = OpMetadata { op_type, op_name, source };
     }
 
-    fn add(&mut self, op: &str, items: &Bound<'_, PyTuple>, line: Line<'_>) -> PyResult<Option<ComputationDataHandle>> {
-        let (builder, owner) = self.at(&line);
+    fn add(
+        this: &Bound<'_, Self>,
+        op: &str,
+        items: &Bound<'_, PyTuple>,
+        line: Line<'_>,
+    ) -> PyResult<Option<ComputationDataHandle>> {
+        // A generator may use this builder, so it runs before that is borrowed.
+        let items = items.iter().map(drained).collect::<PyResult<Vec<_>>>()?;
+        let mut this = this.try_borrow_mut()?;
+        let (items, (builder, owner)) = (&items[..], this.at(&line));
         let result = ops::add(builder, &Operands { op, items, builder, owner }).map_err(blame(op, &line))?;
         Ok(result.map(|value| ComputationDataHandle { owner: owner.clone(), handle: value.number() }))
     }
 
     fn shape<'py>(&mut self, handle: Bound<'py, PyAny>, line: Line<'_>) -> PyResult<Bound<'py, PyAny>> {
         let (py, op, (builder, owner)) = (handle.py(), "GetShape", self.at(&line));
-        let value = Operands { op, items: &PyTuple::new(py, [handle])?, builder, owner }.value(0);
+        let value = Operands { op, items: &[handle], builder, owner }.value(0);
         describe(py, &value.map_err(blame(op, &line))?.shape().map_err(raise)?)
     }
 
@@ -64,6 +72,10 @@ impl XlaBuilder {
         builder.set_metadata(metadata);
         (builder, &self.owner)
     }
+}
+
+fn drained(item: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    if item.is_instance_of::<PyIterator>() { item.py().get_type::<PyList>().call1((item,)) } else { Ok(item) }
 }
 
 fn blame(op: &str, (file, line): &Line<'_>) -> impl FnOnce(PyErr) -> PyErr {

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 use tensorlift::{Computation, ComputationBuilder, ElementType, Literal, Padding, Shape, Value, Window};
 
 use super::computation::XlaComputation;
@@ -50,7 +49,7 @@ impl std::hash::Hash for Owner {
 
 pub struct Operands<'a, 'py, 'b> {
     pub op: &'a str,
-    pub items: &'a Bound<'py, PyTuple>,
+    pub items: &'a [Bound<'py, PyAny>],
     pub builder: &'b ComputationBuilder,
     pub owner: &'a Owner,
 }
@@ -58,15 +57,15 @@ pub struct Operands<'a, 'py, 'b> {
 impl<'b> Operands<'_, '_, 'b> {
     /// What `read` gives, unless Python gave `None`.
     pub fn optional<T>(&self, position: usize, read: fn(&Self, usize) -> PyResult<T>) -> PyResult<Option<T>> {
-        (!self.items.get_item(position)?.is_none()).then(|| read(self, position)).transpose()
+        (!self.items[position].is_none()).then(|| read(self, position)).transpose()
     }
 
     pub fn value(&self, position: usize) -> PyResult<Value<'b>> {
-        self.value_of(&self.items.get_item(position)?)
+        self.value_of(&self.items[position])
     }
 
     pub fn values(&self, position: usize) -> PyResult<Vec<Value<'b>>> {
-        each(&self.items.get_item(position)?, |item| self.value_of(item))
+        each(&self.items[position], |item| self.value_of(item))
     }
 
     fn value_of(&self, item: &Bound<'_, PyAny>) -> PyResult<Value<'b>> {
@@ -81,11 +80,11 @@ impl<'b> Operands<'_, '_, 'b> {
     }
 
     pub fn size(&self, position: usize) -> PyResult<usize> {
-        self.size_of(&self.items.get_item(position)?)
+        self.size_of(&self.items[position])
     }
 
     pub fn sizes(&self, position: usize) -> PyResult<Vec<usize>> {
-        each(&self.items.get_item(position)?, |item| self.size_of(item))
+        each(&self.items[position], |item| self.size_of(item))
     }
 
     fn size_of(&self, item: &Bound<'_, PyAny>) -> PyResult<usize> {
@@ -97,15 +96,15 @@ impl<'b> Operands<'_, '_, 'b> {
 
     /// A `PaddingType`, or a low and a high amount for each axis.
     pub fn padding(&self, position: usize) -> PyResult<Padding> {
-        let item = self.items.get_item(position)?;
+        let item = &self.items[position];
         let pair = |pair: &Bound<'_, PyAny>| match each(pair, integer).as_deref() {
             Ok(&[low, high]) => Ok((low, high)),
-            _ => Err(expected("a PaddingType or pairs of a low and a high padding", &item)),
+            _ => Err(expected("a PaddingType or pairs of a low and a high padding", item)),
         };
         match item.getattr_opt(intern!(item.py(), "name"))? {
             Some(name) if name.eq("VALID")? => Ok(Padding::Valid),
             Some(name) if name.eq("SAME")? => Ok(Padding::Same),
-            _ => each(&item, pair).map(Padding::Explicit),
+            _ => each(item, pair).map(Padding::Explicit),
         }
     }
 
@@ -115,26 +114,26 @@ impl<'b> Operands<'_, '_, 'b> {
     }
 
     pub fn computation(&self, position: usize) -> PyResult<Computation> {
-        let item = self.items.get_item(position)?;
+        let item = &self.items[position];
         let native = item.getattr_opt(intern!(item.py(), "c_local_computation"))?;
         let computation = native.and_then(|native| Some(native.cast::<XlaComputation>().ok()?.get().0.clone()));
-        computation.ok_or_else(|| expected("a LocalComputation that is built and not compiled", &item))
+        computation.ok_or_else(|| expected("a LocalComputation that is built and not compiled", item))
     }
 
     pub fn element(&self, position: usize) -> PyResult<ElementType> {
-        element_of(self.items.get_item(position)?.cast()?)
+        element_of(self.items[position].cast()?)
     }
 
     pub fn shape(&self, position: usize) -> PyResult<Shape> {
-        to_shape(&self.items.get_item(position)?)
+        to_shape(&self.items[position])
     }
 
     pub fn literal(&self, position: usize) -> PyResult<Literal> {
-        to_literal(&self.items.get_item(position)?)
+        to_literal(&self.items[position])
     }
 
     pub fn text(&self, position: usize) -> PyResult<String> {
-        Ok(self.items.get_item(position)?.to_string())
+        Ok(self.items[position].to_string())
     }
 }
 

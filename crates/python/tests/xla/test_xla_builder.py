@@ -5,9 +5,10 @@ import re
 
 import numpy as np
 import pytest
+from xla_support import assert_refused, assert_same, build, counting, f32, on_scalars, op, run, s32
+
 from tensorlift import xla_client
 from tensorlift.xla_client import ComputationBuilder, CurrentSourceInfoMetadata, OpMetadata, Shape, xla_data_pb2
-from xla_support import assert_refused, assert_same, build, counting, f32, on_scalars, op, run, s32
 
 NESTED = (s32([1, 2]), (np.array(0.5), ()), np.array([[True]]))
 
@@ -171,6 +172,7 @@ def test_a_computation_captures_nothing_from_another_builder():
     [
         (lambda c, x: c.Add(x, 1.0), "Add: expected the result of an op, not 1.0"),
         (lambda c, x: c.GetShape(None), "GetShape: expected the result of an op, not None"),
+        (lambda c, x: c.Concatenate(x, 0), "Concatenate: expected a sequence"),
         (lambda c, x: c.Broadcast(x, 3), "Broadcast: expected a sequence, not 3"),
         (lambda c, x: c.Broadcast(x, [1.5]), "Broadcast: expected a 64-bit integer, not 1.5"),
         (lambda c, x: c.Broadcast(x, [2**70]), "Broadcast: expected a 64-bit integer"),
@@ -185,6 +187,13 @@ def test_an_object_of_the_wrong_type_is_refused_at_once(add_op, message):
     c = ComputationBuilder("wrong")
     with pytest.raises(RuntimeError, match=rf"test_xla_builder.py:{add_op.__code__.co_firstlineno}: {message}"):
         add_op(c, c.ConstantF32Scalar(1))
+
+
+def test_a_limit_that_build_finds_is_reported_at_the_users_line():
+    computation = build(lambda c: c.ConstantS32Scalar(1))
+    with pytest.raises(RuntimeError, match=r"xla_support.py:\d+: regions and calls nest more than"):
+        for _ in range(1000):
+            computation = build(lambda c, inner=computation: c.Call(inner, []))
 
 
 def test_a_long_chain_of_ops_builds_and_runs():

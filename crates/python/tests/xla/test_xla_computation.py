@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from tensorlift.xla_client import PaddingType
 from xla_support import assert_refused, assert_same, build, counting, f32, on_scalars, op, run, s32
+
+from tensorlift.xla_client import PaddingType
 
 SAME, VALID = PaddingType.SAME, PaddingType.VALID
 

@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from tensorlift.xla_client import XLA_ELEMENT_TYPE_TO_DTYPE, xla_data_pb2
 from xla_support import assert_refused, assert_same, counting, f32, op, run, s32
+
+from tensorlift.xla_client import XLA_ELEMENT_TYPE_TO_DTYPE, xla_data_pb2
 
 NUMBERS = [np.int32, np.int64, np.uint32, np.uint64, np.float32, np.float64]
 ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Max": np.maximum, "Min": np.minimum, "Rem": np.fmod}

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from xla_support import assert_same, build, counting, f32, in_new_process, on_scalars, op, run, s32
+
 from tensorlift import xla_client
 from tensorlift.xla_client import (
     ComputationBuilder,
@@ -18,7 +20,6 @@ from tensorlift.xla_client import (
     transfer_from_outfeed,
     transfer_to_infeed,
 )
-from xla_support import assert_same, build, counting, f32, in_new_process, on_scalars, op, run, s32
 
 SCALAR = Shape.from_numpy(s32(0))
 PAIR = (f32([1, 2]), (s32(3),))

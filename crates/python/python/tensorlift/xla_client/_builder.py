@@ -94,7 +94,7 @@ class ComputationBuilder(ElementwiseOps):
 
     def Concatenate(self, operands: Iterable[Handle], dimension: int) -> Handle:
         """Joins one or more arrays along an axis. They must agree on every other axis."""
-        return self._add("Concatenate", tuple(operands), dimension)
+        return self._add("Concatenate", operands, dimension)
 
     def Slice(self, operand: Handle, start_indices: Integers, limit_indices: Integers, strides: Integers | None = None) -> Handle:
         """The box from the starts up to, but not including, the limits. Strides are 1 by default."""
@@ -116,7 +116,7 @@ class ComputationBuilder(ElementwiseOps):
 
     def Call(self, computation_to_apply: LocalComputation, operands: Iterable[Handle]) -> Handle:
         """The computation's result for these arguments."""
-        return self._add("Call", computation_to_apply, tuple(operands))
+        return self._add("Call", computation_to_apply, operands)
 
     def While(self, cond: LocalComputation, body: LocalComputation, init: Handle) -> Handle:
         """Replaces a value with `body` of it for as long as `cond` of it holds, and gives the last one."""
@@ -133,7 +133,7 @@ class ComputationBuilder(ElementwiseOps):
 
         `dimensions` must list all of the operands' axes in order.
         """
-        return self._add("Map", tuple(operands), computation_to_apply, dimensions, tuple(static_operands))
+        return self._add("Map", operands, computation_to_apply, dimensions, static_operands)
 
     def Reduce(self, operand: Handle, init_value: Handle, computation_to_apply: LocalComputation, dimensions: Integers) -> Handle:
         """Folds these axes away, in any order. The other axes keep their order."""

@@ -23,7 +23,7 @@ def initialize_replica_count(replica_count: int) -> None:
     replacement = XlaService(replica_count)
     if _is_in_use:
         raise FailedPrecondition(
-            f"the replica count cannot be set to {replica_count}: a builder, a buffer or a transfer has fixed it at {_service.replicas}"
+            f"the replica count cannot be set to {replica_count}: a builder, buffer or transfer has fixed it at {_service.replicas}"
         )
     _service = replacement
 

@@ -90,7 +90,7 @@ class Shape:
 
 def require_numpy_array_layout(value: HostValue) -> Any:
     """The value as dense, aligned, row-major arrays in the same tuples. Arrays that are so already are not copied."""
-    return tuple(map(require_numpy_array_layout, value)) if isinstance(value, tuple) else np.require(value, requirements="CA")
+    return tuple(map(require_numpy_array_layout, value)) if isinstance(value, tuple) else np.require(value, requirements=("C", "A"))
 
 
 def dtype_of(element_type: int) -> np.dtype[Any]:
