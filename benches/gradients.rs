@@ -15,13 +15,12 @@ fn main() -> Result<()> {
     println!("{:<30} {:>14} {:>10} {:>10} {:>7}", "loss", "differentiate", "ours", "JAX's", "ratio");
     for name in ["transformer", "convolutional", "lstm", "pendulum"].into_iter().filter(|name| is_selected(name)) {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/gradients").join(name);
-        let (read, inputs) =
-            (Computation::from_stablehlo_file(folder.join("loss.mlir"))?, npz::read(folder.join("inputs.npz"))?);
+        let (read, inputs) = (Computation::from_file(folder.join("loss.mlir"))?, npz::read(folder.join("inputs.npz"))?);
         let time = |gradient: Computation| {
             let executable = gradient.compile()?;
             seconds_per_call(|| executable.run(&inputs))
         };
-        let theirs = time(Computation::from_stablehlo_file(folder.join("gradient.mlir"))?)?;
+        let theirs = time(Computation::from_file(folder.join("gradient.mlir"))?)?;
         let built = (name == "transformer").then(|| transformer::loss(read.signature())).transpose()?;
         for (source, loss) in built.map(|built| ("builder", built)).into_iter().chain([("StableHLO", read)]) {
             let differentiate = || loss.value_and_grad(1..inputs.len());

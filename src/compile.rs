@@ -8,7 +8,7 @@ use crate::computation::Computation;
 use crate::error::Result;
 use crate::ir::{Interface, Region};
 use crate::runtime::{Client, Effects, Engine, Executable, HostFunctions, Native, stage};
-use crate::{kernel, limits, passes, plan, stablehlo};
+use crate::{kernel, passes, plan, stablehlo};
 
 /// What runs a computation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -78,9 +78,7 @@ impl Computation {
 
     pub(crate) fn optimize(&self, options: &CompileOptions) -> Result<Region> {
         let CompileOptions { fold_constants, verify, .. } = *options;
-        let graph = &self.program().graph;
-        check_memory_to_compile(graph)?;
-        passes::run(graph, &passes::Options { fold_constants, verify })
+        passes::run(&self.program().graph, &passes::Options { fold_constants, verify })
     }
 
     pub(crate) fn plan(&self, options: &CompileOptions, machine: &Machine) -> Result<plan::Plan> {
@@ -88,7 +86,6 @@ impl Computation {
         let unit = machine.target().vector;
         let (vector_bytes, vector_registers) = (4 * unit.lanes(32), unit.registers());
         let graph = stage("passes", || self.optimize(options))?;
-        check_memory_to_compile(&graph)?;
         let options = plan::Options { vector_bytes, vector_registers, cramped, verify };
         stage("plan", || plan::plan(&graph, &self.aliases(), &options))
     }
@@ -102,13 +99,6 @@ impl Computation {
         artifact.resources.aliases = self.aliases();
         Ok(Compiled { interface: self.program().interface(), artifact })
     }
-}
-
-/// The passes may make many ops of one, so this is asked both before and after them.
-fn check_memory_to_compile(graph: &Region) -> Result<()> {
-    const BYTES_PER_OP: usize = 1024;
-    let ops = graph.inlined_ops();
-    limits::check_memory(ops.saturating_mul(BYTES_PER_OP), format_args!("compile {ops} ops"))
 }
 
 /// A program in the form that the caller has it in, which is read only if no cache has its code.

@@ -76,8 +76,8 @@ pub(crate) fn check_memory(bytes: usize, purpose: impl Display) -> Result<()> {
 pub(crate) struct OpCount(usize);
 
 impl OpCount {
-    /// What an op takes in one stage's tables, which grow by doubling.
-    const BYTES_PER_OP: usize = 512;
+    /// What an op takes in one stage's tables, and so what their next doubling adds.
+    const BYTES_PER_OP: usize = 256;
 
     /// Memory is asked for each time that the count passes a multiple of this.
     const STRIDE: usize = 1 << 15;

@@ -105,11 +105,6 @@ impl Computation {
         Given::Saved(&Reader::new(saved)?).computation()
     }
 
-    /// The same as [`Computation::from_file`].
-    pub fn from_stablehlo_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_file(path)
-    }
-
     /// Reads a file of StableHLO text, or the program in a saved executable.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().to_string_lossy();

@@ -11,8 +11,13 @@ use super::steps::{Buffers, Home, Step, Takeover, Work, distinct, is_small, is_s
 use super::{Options, axes, histogram, materialize, order, products, routines, tile};
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Graph, NodeId, Op, ValueId};
+use crate::limits;
 use crate::origin::Origin;
 use crate::tensor::{ElementType, Tensor};
+
+/// About what the plan, the kernels and the code take for each op, and for the step that fills each buffer.
+const BYTES_PER_OP: usize = 384;
+const BYTES_PER_BUFFER: usize = 8192;
 
 pub struct Planner {
     pub options: Options,
@@ -44,6 +49,8 @@ impl Planner {
     /// Plans `graph` on the given buffers. It may overwrite only the `donated` ones.
     pub fn body(&mut self, graph: &Graph, parameters: &[BufferId], donated: &[BufferId]) -> Result<Body> {
         let stored = materialize::materialized(graph);
+        let (ops, buffers) = (graph.nodes().len(), self.buffers.0.len() + stored.values().filter(|&&is| is).count());
+        limits::check_memory(ops * BYTES_PER_OP + buffers * BYTES_PER_BUFFER, "compile the program")?;
         let mut is_used = SecondaryMap::<ValueId, bool>::with_capacity(graph.value_count());
         graph
             .nodes()

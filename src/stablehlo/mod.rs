@@ -34,7 +34,7 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         _ => String::from_utf8(bytes).ok(),
     };
-    text.ok_or_else(|| not_stablehlo("binary data, a damaged saved executable or text that is not UTF-8"))
+    text.ok_or_else(|| not_stablehlo("binary data (or text in another encoding than UTF-8)"))
 }
 
 /// Reads a program. Its entry is `@main`, or its only function. Errors name `file`.

@@ -41,8 +41,12 @@ fn programs_past_a_limit_are_refused_within_a_gibibyte() {
             fail_within(1024, &folder, &format!("run {name}.mlir {backend}"), message);
         }
     }
-    folder.write("flat.mlir", format!("func.func @main() {{ {} return }}", "call @f() : () -> ()\n".repeat(OPS)));
-    fail_within(1024, &folder, "run flat.mlir", "ops or more");
+    folder.write("flat.mlir", flat("%0 = call @f()\n", OPS + 1));
+    fail_within(1024, &folder, "run flat.mlir", "more than 4194304 ops");
+}
+
+fn flat(op: &str, count: usize) -> String {
+    format!("func.func @main() {{\n{} return }}", op.repeat(count))
 }
 
 /// A program whose `ops` make `%y`, of the type `Y`.
@@ -57,12 +61,14 @@ fn work_that_does_not_fit_in_memory_is_an_error() {
         let ops = format!("%x = stablehlo.iota dim = 0 : Y %y = stablehlo.fft %x, type = FFT, length = [{length}] : Y");
         giving(&format!("{length}xcomplex<f32>"), &ops)
     };
-    folder.write("calls.mlir", doubling(18));
+    folder.write("flat.mlir", flat("call @f() : () -> ()\n", 1_000_000));
+    folder.write("calls.mlir", doubling(19));
     folder.write("plan.mlir", transform(1_000_000_007));
     folder.write("transform.mlir", transform(2_000_003));
     File::create(folder.path("zeros.mlir")).unwrap().set_len(1 << 30).unwrap();
     for (arguments, message) in [
-        ("run calls.mlir", "bytes to compile"),
+        ("run flat.mlir", "bytes to hold a program"),
+        ("run calls.mlir", "cannot allocate"),
         ("run plan.mlir", "bytes to plan a Fourier transform"),
         ("run transform.mlir --backend interpreter", "bytes to interpret fft"),
         ("run zeros.mlir", "cannot read zeros.mlir: out of memory"),

@@ -81,7 +81,7 @@ impl Module<'_> {
 }
 
 pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
-    limits::check_text(text.len() as u64)?;
+    check_size(text).map_err(|error| error.at(&Origin { file: file.map(Arc::from), ..Origin::default() }))?;
     let mut parser = Parser {
         tokens: Tokens::new(text),
         lines: Lines { text, offset: 0, line: 1, line_start: 0 },
@@ -99,6 +99,15 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
             Err(error.at(&parser.module.origin(place)))
         }
     }
+}
+
+/// Printers give each op a line, and counting those is many times faster than reading them.
+fn check_size(text: &str) -> Result<()> {
+    limits::check_text(text.len() as u64)?;
+    if text.len() > limits::OPS {
+        limits::check_ops(text.lines().filter(|line| line.trim_ascii_start().starts_with('%')).count())?;
+    }
+    Ok(())
 }
 
 /// Each `name: "blob"` in the `{-# ... #-}` that may follow a module.

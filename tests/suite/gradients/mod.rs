@@ -46,7 +46,7 @@ fn assert_near(actual: &[f64], expected: &[f64], tolerance: f64, what: &str) {
 #[test]
 fn a_transformers_gradients_match_jaxs() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/gradients");
-    let read = Computation::from_stablehlo_file(folder.join("transformer.mlir")).unwrap();
+    let read = Computation::from_file(folder.join("transformer.mlir")).unwrap();
     let arrays = tensorlift::npz::read(folder.join("transformer.npz")).unwrap();
     let (arguments, expected) = arrays.split_at(read.signature().parameters.len());
     for loss in [transformer::loss(read.signature()).unwrap(), read] {
