@@ -23,13 +23,15 @@ PROMPTS = [
     ("日本の首都は", 12),
     ("Hello", 1),
     ("", 10),
-    ("All rights reserved. This material may not be published, broadcast, rewritten or", 40),
+    ("Follow us on Twitter @", 30),  # The model ends this text sooner.
 ]
 
 
 def main() -> None:
     vectors = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(TEXTS).tolist()
-    cases = [{"text": text, "embedding": [round(part, 7) for part in vector]} for text, vector in zip(TEXTS, vectors)]
+    cases: list[dict[str, object]] = [
+        {"text": text, "embedding": [round(part, 7) for part in vector]} for text, vector in zip(TEXTS, vectors)
+    ]
 
     tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
     model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")

@@ -48,8 +48,7 @@ impl Gpt2 {
         let mut tokens = if prompt.is_empty() { vec![bos_token_id] } else { prompt.to_vec() };
         let places = tokens.len().saturating_add(count);
         if places > n_positions {
-            let message =
-                format!("a prompt of {} tokens and {count} more pass the model's {n_positions}", tokens.len());
+            let message = format!("{} + {count} tokens do not fit the model's {n_positions} positions", tokens.len());
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let empty = Array3::<f32>::zeros([n_head.get(), places, n_embd / n_head]);

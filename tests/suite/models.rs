@@ -88,7 +88,7 @@ fn the_cache_is_updated_in_place_and_gives_the_tokens_of_a_whole_prompt() -> Res
 #[test]
 fn a_text_cannot_outgrow_the_positions() {
     let error = decoder().generate(&[1, 2], POSITIONS - 1).err().unwrap();
-    assert_eq!(error.message(), "a prompt of 2 tokens and 11 more pass the model's 12");
+    assert_eq!(error.message(), "2 + 11 tokens do not fit the model's 12 positions");
 }
 
 #[test]

@@ -240,7 +240,7 @@ fn scan_stacks_the_outputs_of_its_steps(runner: &Runner) {
             [&tensor(rows.slice(s![..length, ..])), &weights],
             |b, [rows, weights]| {
                 let inputs = (rows, b.arange(length));
-                let (last, (before, number)) = b.scan(weights * 0, inputs, |carry, (row, step)| {
+                let (last, (before, number)) = b.scan(b.constant([0, 0]), inputs, |carry, (row, step)| {
                     let next = b.if_else(step.eq(1), || row - carry * b.constant([0, 2]), || row - step * b.arange(2));
                     let (number, ()) = b.scan(b.constant(0), [row, weights], |sum, [x, weight]| (sum + x * weight, ()));
                     (next, (carry, number))

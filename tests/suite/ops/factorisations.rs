@@ -178,7 +178,7 @@ fn tridiagonal_solves_pivot_and_report_singular_systems() {
             let (bands, sides) =
                 ([case.random(3, order), Matrix::zeros([3, order])], [(); 2].map(|()| case.random(order, 3)));
             let results = case.run([&bands, &sides], |b, [bands, sides]| {
-                let diagonal = |row| bands.take(row as i32, 1);
+                let diagonal = |row| bands.take(row, 1);
                 b.tuple(<[_; 2]>::from(sides.tridiagonal_solve(diagonal(0), diagonal(1), diagonal(2))))
             });
             let [[x, status], [_, singular]] = &results[..] else { panic!() };
