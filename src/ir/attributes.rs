@@ -4,10 +4,12 @@ use crate::tensor::{Axes, Dimensions, ElementType};
 
 /// What a slice takes along one axis: `start`, `start + stride`, ... up to but not including `limit`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub struct SliceAxis {
+    /// The first element taken.
     pub start: usize,
+    /// No element is taken from here on.
     pub limit: usize,
+    /// How far apart the taken elements are.
     pub stride: usize,
 }
 
@@ -41,11 +43,14 @@ pub struct GatherAxes {
 
 /// The dimension numbers of a `dot_general`. The result has the batching axes, then the free ones of each side.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub struct DotAxes {
+    /// The left axes along which there is one product for each index.
     pub lhs_batching: Axes,
+    /// The right axis that goes with each of those.
     pub rhs_batching: Axes,
+    /// The left axes that are summed over.
     pub lhs_contracting: Axes,
+    /// The right axis that goes with each of those.
     pub rhs_contracting: Axes,
 }
 
@@ -99,16 +104,24 @@ pub fn dilated(size: usize, dilation: usize) -> usize {
 
 /// Which axis of a convolution's input, kernel and result plays which part.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub struct ConvolutionAxes {
+    /// The input's axis of separate examples.
     pub input_batch: usize,
+    /// The input's axis of channels.
     pub input_feature: usize,
+    /// The input's axes that the kernel slides along.
     pub input_spatial: Axes,
+    /// The kernel's axis that meets the input's channels.
     pub kernel_input_feature: usize,
+    /// The kernel's axis that gives the result's channels.
     pub kernel_output_feature: usize,
+    /// The kernel's axis for each of `input_spatial`.
     pub kernel_spatial: Axes,
+    /// The result's axis of separate examples.
     pub output_batch: usize,
+    /// The result's axis of channels.
     pub output_feature: usize,
+    /// The result's axis for each of `input_spatial`.
     pub output_spatial: Axes,
 }
 
@@ -138,8 +151,9 @@ pub enum FftKind {
 
 /// A counter-based generator of random bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum RandomAlgorithm {
+    /// Threefry, which mixes by additions, rotations and exclusive ors.
     ThreeFry,
+    /// Philox, which mixes by wide multiplications.
     Philox,
 }

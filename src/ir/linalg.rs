@@ -84,9 +84,11 @@ impl Linalg {
 
 /// What is done to a matrix before it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Transposition {
+    /// It is used as it is.
     None,
+    /// It is transposed.
     Transpose,
+    /// It is transposed and conjugated.
     Adjoint,
 }

@@ -8,21 +8,32 @@ use serde::{Deserialize, Serialize};
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum ElementType {
     /// A boolean, stored as one byte that is 0 or 1.
     Pred,
+    /// `i8`, printed as `s8`.
     I8,
+    /// `i16`, printed as `s16`.
     I16,
+    /// `i32`, printed as `s32`.
     I32,
+    /// `i64`, printed as `s64`.
     I64,
+    /// `u8`.
     U8,
+    /// `u16`.
     U16,
+    /// `u32`.
     U32,
+    /// `u64`.
     U64,
+    /// IEEE 754's 16-bit float, [`half::f16`].
     F16,
+    /// A 16-bit float with the range of `f32`, [`half::bf16`].
     BF16,
+    /// `f32`.
     F32,
+    /// `f64`.
     F64,
     /// A complex number made of two `f32`.
     C64,
@@ -32,12 +43,16 @@ pub enum ElementType {
 
 /// The families of element types that ops tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum ElementKind {
+    /// Booleans.
     Pred,
+    /// Signed integers.
     Signed,
+    /// Unsigned integers.
     Unsigned,
+    /// Real floats.
     Float,
+    /// Complex numbers.
     Complex,
 }
 
