@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::Computation;
-use crate::ir::{BinaryOp, Elementwise, Graph, Linalg, Node, NodeId, Op, Region, UnaryOp, ValueId};
+use crate::ir::{BinaryOp, Elementwise, Graph, Linalg, Node, NodeId, Op, Region, UnaryOp, ValueId, data_movement};
 use crate::tensor::ArrayShape;
 
 /// What one run of a computation costs if each op runs by itself. Compiling fuses ops, so a real run moves fewer
@@ -154,20 +154,9 @@ impl Counter {
                 let order = operand(0).dimensions.iter().rev().take(2).min().map_or(1, |&order| order as u64);
                 Statistics::of_flops(count(operand(op.main_operand()))).times(order)
             }
-            Op::Iota { .. }
-            | Op::Reinterpret(_)
-            | Op::Broadcast { .. }
-            | Op::Reshape(_)
-            | Op::Transpose(_)
-            | Op::Reverse(_)
-            | Op::Slice(_)
-            | Op::DynamicSlice(_)
-            | Op::DynamicUpdateSlice
-            | Op::Concatenate { .. }
-            | Op::Pad(_)
-            | Op::Gather { .. }
-            | Op::RandomBits { .. }
-            | Op::Effect(_) => Statistics::default(),
+            Op::Iota { .. } | Op::Reinterpret(_) | data_movement!() | Op::RandomBits { .. } | Op::Effect(_) => {
+                Statistics::default()
+            }
         };
         Statistics { bytes_moved: bytes_moved(graph, node), ..arithmetic }
     }

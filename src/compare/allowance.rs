@@ -11,7 +11,9 @@ use super::factorisation;
 use super::probe::{copy, is_control_flow};
 use crate::error::Result;
 use crate::interpreter::{self, ORDERED_TERMS, Scalar, associative_op};
-use crate::ir::{BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, Op, Region, UnaryOp, ValueId};
+use crate::ir::{
+    BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, Op, Region, UnaryOp, ValueId, data_movement,
+};
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Axes, ElementType, Tensor};
 
@@ -101,16 +103,7 @@ fn error_of(op: &Op, operands: &[&ArrayShape], element: ElementType) -> Option<I
         | Op::Iota { .. }
         | Op::Reinterpret(_)
         | Op::Barrier
-        | Op::Broadcast { .. }
-        | Op::Reshape(_)
-        | Op::Transpose(_)
-        | Op::Reverse(_)
-        | Op::Slice(_)
-        | Op::DynamicSlice(_)
-        | Op::DynamicUpdateSlice
-        | Op::Concatenate { .. }
-        | Op::Pad(_)
-        | Op::Gather { .. }
+        | data_movement!()
         | Op::ArgSort
         | Op::TopK { .. }
         | Op::RandomBits { .. }

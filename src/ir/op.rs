@@ -129,6 +129,23 @@ pub enum Op {
     Effect(Effect),
 }
 
+/// A pattern for the ops that only move elements. Their other operands are indices.
+macro_rules! data_movement {
+    () => {
+        Op::Broadcast { .. }
+            | Op::Reshape(_)
+            | Op::Transpose(_)
+            | Op::Reverse(_)
+            | Op::Slice(_)
+            | Op::DynamicSlice(_)
+            | Op::DynamicUpdateSlice
+            | Op::Concatenate { .. }
+            | Op::Pad(_)
+            | Op::Gather { .. }
+    };
+}
+pub(crate) use data_movement;
+
 impl Op {
     /// The name that errors and listings use: StableHLO's, where it has one.
     pub fn name(&self) -> &'static str {
@@ -197,16 +214,7 @@ macro_rules! regions_of {
             | Op::Elementwise(_)
             | Op::Reinterpret(_)
             | Op::Barrier
-            | Op::Broadcast { .. }
-            | Op::Reshape(_)
-            | Op::Transpose(_)
-            | Op::Reverse(_)
-            | Op::Slice(_)
-            | Op::DynamicSlice(_)
-            | Op::DynamicUpdateSlice
-            | Op::Concatenate { .. }
-            | Op::Pad(_)
-            | Op::Gather { .. }
+            | data_movement!()
             | Op::ArgSort
             | Op::TopK { .. }
             | Op::Dot { .. }

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::interpreter::ORDERED_TERMS;
 use crate::ir::{
     BinaryOp, Convolution, Direction, DotAxes, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId, Values,
+    data_movement,
 };
 use crate::tensor::{ArrayShape, Axes, ElementType, Tensor};
 
@@ -118,17 +119,8 @@ impl Splitter {
                 rewriter.complex_product(Op::Convolution(real.into()), operands, element)
             }
 
-            // These move each part alike. Their other operands are indices.
-            Op::Broadcast { .. }
-            | Op::Reshape(_)
-            | Op::Transpose(_)
-            | Op::Reverse(_)
-            | Op::Slice(_)
-            | Op::DynamicSlice(_)
-            | Op::DynamicUpdateSlice
-            | Op::Concatenate { .. }
-            | Op::Pad(_)
-            | Op::Gather { .. } => rewriter.on_each_part(&op, operands),
+            // These move each part alike.
+            data_movement!() => rewriter.on_each_part(&op, operands),
 
             // These take any number of arrays, so a part is just one more.
             Op::Barrier
