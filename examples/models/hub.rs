@@ -1,12 +1,15 @@
 //! Finds a pretrained model's files, in a folder or on the Hugging Face hub.
 
 use std::error::Error;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
 
-use hf_hub::api::sync::{ApiBuilder, ApiError};
+use hf_hub::api::sync::ApiBuilder;
 use hf_hub::{Cache, Repo};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
 use tensorlift::Weights;
 use tokenizers::Tokenizer;
 
@@ -35,23 +38,37 @@ fn find(model: &str, file: &str) -> Result<PathBuf> {
     if path.exists() || path.is_absolute() || model.starts_with('.') {
         return Ok(path.join(file));
     }
-    download(model, file)
+    let (cache, repository) = (Cache::from_env(), Repo::model(model.into()));
+    let kept = cache.path().with_file_name("assets").join("tensorlift").join(repository.folder_name()).join(file);
+    let path = cache.repo(repository).get(file).unwrap_or(kept);
+    if !path.exists() {
+        download(model, file, cache.token(), &path).map_err(|error| {
+            format!(
+                "cannot download {file} of {model}: {error}\nCheck the model's name and the connection, and run this \
+                 again. Or put config.json, tokenizer.json and model.safetensors in a folder, and pass --model FOLDER."
+            )
+        })?;
+    }
+    Ok(path)
 }
 
-/// The file in the hub's cache. If it is not there yet, it is downloaded, with a progress bar.
-fn download(model: &str, file: &str) -> Result<PathBuf> {
-    ApiBuilder::from_env().build()?.model(model.into()).get(file).map_err(|error| {
-        if let ApiError::LockAcquisition(_) = error {
-            return format!("another program is downloading {file} of {model}; run this again when it ends").into();
-        }
-        // The hub's client keeps what it got of a file, however large, under this extension.
-        let blobs = fs::read_dir(Cache::from_env().path().join(Repo::model(model.into()).folder_name()).join("blobs"));
-        let blobs = blobs.into_iter().flatten().flatten().map(|entry| entry.path());
-        blobs.filter(|path| path.extension() == Some("part".as_ref())).for_each(|path| _ = fs::remove_file(path));
-        format!(
-            "cannot download {file} of {model}: {error}\nCheck the model's name and the connection, and run this again. \
-             Or put config.json, tokenizer.json and model.safetensors in a folder, and pass --model FOLDER."
-        )
-        .into()
-    })
+/// A plain request, because the hub client's own download needs headers that mirrors leave out, and keeps half files.
+fn download(model: &str, file: &str, token: Option<String>, path: &Path) -> Result<()> {
+    let agent = ureq::builder().try_proxy_from_env(true).timeout_read(Duration::from_secs(300)).build();
+    let mut request = agent.get(&ApiBuilder::from_env().build()?.model(model.into()).url(file));
+    if let Some(token) = token {
+        request = request.set("Authorization", &format!("Bearer {token}"));
+    }
+    let response = request.call()?;
+    let bar = response.header("Content-Length").and_then(|bytes| bytes.parse().ok());
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
+    let bar = bar.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style).with_message(file.to_owned());
+
+    let folder = path.parent().expect("the file is in a folder");
+    fs::create_dir_all(folder)?;
+    let mut partial = NamedTempFile::new_in(folder)?;
+    io::copy(&mut bar.wrap_read(response.into_reader()), &mut partial)?;
+    partial.as_file().sync_all()?;
+    partial.persist(path)?;
+    Ok(())
 }
