@@ -32,9 +32,9 @@ impl Compiled {
         if reader.section(Section::CodeKey) != key.as_bytes() {
             return None;
         }
-        let (mut compiled, constants): (Self, Vec<((usize, ArrayShape), Option<Packing>)>) =
+        let (mut compiled, constants): (Self, Vec<(_, Option<Packing>)>) =
             postcard::from_bytes(reader.section(Section::Code)).ok()?;
-        let (stored, packings): (Vec<_>, Vec<_>) = constants.into_iter().unzip();
+        let (stored, packings): (Vec<(usize, ArrayShape)>, Vec<_>) = constants.into_iter().unzip();
         let constants = reader.arrays(stored).ok()?.into_iter().zip(packings).map(|(stored, packing)| match packing {
             Some(packing) => stored.packed(packing).ok(),
             None => Some(stored),

@@ -13,6 +13,7 @@ pub fn run(graph: &Region, options: &Options) -> Result<Region> {
     if options.fold_constants { Ok(graph.clone()) } else { hide_constants(graph, &mut FxHashMap::default()) }
 }
 
+#[expect(clippy::mutable_key_type, reason = "the packed copies of a weight are no part of its hash")]
 fn hide_constants(source: &Region, done: &mut FxHashMap<RegionKey, Region>) -> Result<Region> {
     if let Some(known) = done.get(&RegionKey::of(source)) {
         return Ok(known.clone());

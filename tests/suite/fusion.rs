@@ -115,7 +115,7 @@ fn a_loop_over_all_columns_transposes_once_but_a_short_one_does_not() {
             b.while_loop(
                 start,
                 |(i, ..)| i.lt(trips),
-                |(i, sum, x)| (i + 1, sum + x.dynamic_slice([i, i * 0], [1, 300]), x),
+                |(i, sum, x)| (i + 1, sum + x.dynamic_slice([i, b.constant(0)], [1, 300]), x),
             )
             .1
         });

@@ -60,7 +60,11 @@ fn comparisons_follow_the_sign_of_the_type(runner: &Runner) {
             element,
             |a, b| {
                 let verdicts = [a.eq(b), a.ne(b), a.lt(b), a.le(b), a.gt(b), a.ge(b), a.convert(Pred) & !a.lt(b)];
-                let bits = verdicts.into_iter().fold(a ^ a, |bits, verdict| bits + bits + verdict.convert(element));
+                let bits = verdicts
+                    .into_iter()
+                    .map(|holds| holds.convert(element))
+                    .reduce(|bits, bit| bits + bits + bit)
+                    .unwrap();
                 a.lt(b).select(bits, bits + b)
             },
             |a, b| {
