@@ -83,6 +83,14 @@ impl Error {
         self
     }
 
+    /// Changes the label of the error's place, if it has a place and there is a label.
+    pub(crate) fn with_label(mut self, label: Option<std::sync::Arc<str>>) -> Self {
+        if let Some(origin) = &mut self.0.origin {
+            origin.label = label.or(origin.label.take());
+        }
+        self
+    }
+
     /// Says what was being done, unless the error has a place: it is then complete.
     pub(crate) fn within(mut self, context: &str) -> Self {
         if self.0.origin.is_none() {

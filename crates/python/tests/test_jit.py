@@ -224,8 +224,14 @@ def test_errors_name_the_python_line():
     def failing(x):
         return jax.pure_callback(lambda x: 1 / 0, x, x)
 
-    for function, exception in [(refused, tensorlift.Unimplemented), (failing, tensorlift.Unknown)]:
-        with pytest.raises(exception, match=f"test_jit.py:{function.__code__.co_firstlineno + 1}"):
+    def narrow(x):
+        return x.astype(jnp.float8_e5m2)
+
+    def refused_in_a_library(x):
+        return jax.scipy.linalg.sqrtm(x[:, :2])
+
+    for function in [refused, failing, narrow, refused_in_a_library]:
+        with pytest.raises(tensorlift.Error, match=f"test_jit.py:{function.__code__.co_firstlineno + 1}"):
             tensorlift.jit(function)(X)
 
 

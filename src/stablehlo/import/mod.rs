@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 
 use self::site::Site;
 use super::not_stablehlo;
-use super::syntax::{Attribute, Block, Labels, Module, Operation, Place, Slot, plain_name, unescape};
+use super::syntax::{Attribute, Block, Labels, Module, Operation, Place, Slot, is_users_line, plain_name, unescape};
 use crate::error::{Error, Result};
 use crate::ir::{Distributed, Donation, Graph, Op, Parameter, Program, Region, Signature, ValueId, Values};
 use crate::limits::{self, OpCount};
@@ -251,7 +251,13 @@ impl<'a> Importer<'a> {
         let mut site = Site { importer: self, graph, operation, attributes: &operation.attributes, operands, origin };
         let imported = import_op(&mut site, operation.name).and_then(|results| site.bind(&results));
         let counted = imported.and_then(|()| site.importer.ops.add(site.graph.nodes().len() - nodes));
-        counted.map_err(|error| error.within(operation.name).at(&site.origin))
+        counted.map_err(|error| {
+            let error = error.within(operation.name).at(&site.origin);
+            // The ops of a library's function know nothing of its callers, so the user's line is that of a call.
+            let users_line = |origin: &Origin| origin.label.clone().filter(|label| is_users_line(label));
+            let label = error.origin().and_then(users_line).or_else(|| users_line(&site.origin));
+            error.with_label(label)
+        })
     }
 }
 

@@ -17,11 +17,11 @@ pub use attributes::{Attribute, Attributes, Integer};
 pub use lexer::unescape;
 use lexer::{Token, Tokens, unquote};
 pub use literal::{Dense, element_bits, resource};
-pub use location::{Labels, plain_name};
+pub use location::{Labels, is_users_line, plain_name};
 pub use types::{Type, Types, element_name};
 
 use super::{Attachments, not_stablehlo};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::{self, OpCount};
 use crate::origin::Origin;
 
@@ -96,7 +96,9 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
         Ok(()) => Ok(Module { resources: resources(parser.tokens), ..parser.module }),
         Err(error) => {
             let place = parser.place();
-            Err(error.at(&parser.module.origin(place)))
+            let is_unsupported = error.kind() == ErrorKind::Unsupported;
+            let label = if is_unsupported { location::label_ahead(text, parser.tokens) } else { None };
+            Err(error.at(&parser.module.origin(place)).with_label(label))
         }
     }
 }
