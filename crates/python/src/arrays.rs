@@ -25,7 +25,7 @@ pub struct Loan<'py> {
 enum Lender<'py> {
     Object(Bound<'py, PyAny>),
     View(View),
-    Tensor(Tensor),
+    Number(Box<u64>),
 }
 
 impl<'py> Loan<'py> {
@@ -94,16 +94,21 @@ impl<'py> Loan<'py> {
     /// A Python number or an array, converted to an element type as `numpy.asarray` does.
     pub fn converted(value: &Bound<'py, PyAny>, element: ElementType) -> PyResult<Self> {
         let is_number = value.is_exact_instance_of::<PyFloat>() || value.is_exact_instance_of::<PyInt>();
-        let scalar = match element {
-            ElementType::F32 if is_number => Tensor::scalar(value.extract::<f32>()?),
-            ElementType::F64 if is_number => Tensor::scalar(value.extract::<f64>()?),
-            ElementType::I32 if is_number && let Ok(number) = value.extract::<i32>() => Tensor::scalar(number),
-            ElementType::I64 if is_number && let Ok(number) = value.extract::<i64>() => Tensor::scalar(number),
-            ElementType::Pred if let Ok(truth) = value.cast::<PyBool>() => Tensor::scalar(truth.is_true()),
-            _ => return Self::new(&as_array(value.py())?.call1((value, dtype_of(value.py(), element)?))?),
+        let lend = |bytes: &[u8]| {
+            let mut word = [0; 8];
+            word[..bytes.len()].copy_from_slice(bytes);
+            let number = Box::new(u64::from_ne_bytes(word));
+            // SAFETY: the number's bytes come first in the word, which does not move with its box.
+            unsafe { Self::at((&raw const *number).cast(), ArrayShape::scalar(element), None, Lender::Number(number)) }
         };
-        // SAFETY: a tensor's bytes do not move with it.
-        unsafe { Self::at(scalar.bytes().as_ptr(), scalar.shape().clone(), None, Lender::Tensor(scalar)) }
+        match element {
+            ElementType::F32 if is_number => lend(&value.extract::<f32>()?.to_ne_bytes()),
+            ElementType::F64 if is_number => lend(&value.extract::<f64>()?.to_ne_bytes()),
+            ElementType::I32 if is_number && let Ok(number) = value.extract::<i32>() => lend(&number.to_ne_bytes()),
+            ElementType::I64 if is_number && let Ok(number) = value.extract::<i64>() => lend(&number.to_ne_bytes()),
+            ElementType::Pred if let Ok(truth) = value.cast::<PyBool>() => lend(&[truth.is_true().into()]),
+            _ => Self::new(&as_array(value.py())?.call1((value, dtype_of(value.py(), element)?))?),
+        }
     }
 
     /// # Safety

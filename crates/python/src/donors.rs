@@ -39,7 +39,9 @@ pub fn enlist(py: Python<'_>, tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
     unsafe { to_numpy_in(Bound::new(py, Enlisted(address))?.as_any(), &tensor) }
 }
 
-/// The tensor that a row-major array is, if it is on the list.
+/// The tensor that an array is, and is not merely a view of, if it is on the list.
 pub fn find(array: &BorrowedArray<'_>) -> Option<Tensor> {
-    tensors().get(&array.data().addr()).filter(|tensor| tensor.shape() == array.shape()).cloned()
+    let is_whole =
+        |whole: BorrowedArray<'_>| (whole.shape(), whole.byte_strides()) == (array.shape(), array.byte_strides());
+    tensors().get(&array.data().addr()).filter(|&tensor| is_whole(tensor.into())).cloned()
 }

@@ -5,6 +5,7 @@ import gc
 import pickle
 import resource
 import weakref
+from pathlib import Path
 
 import jax.numpy as jnp
 import ml_dtypes
@@ -74,7 +75,13 @@ def test_every_layout_gives_the_same_result(x):
 
 @pytest.mark.parametrize(
     "x",
-    [jnp.asarray(MATRIX), Exporter(np.asfortranarray(MATRIX)), Exporter(read_only(MATRIX)), OldExporter(MATRIX), memoryview(MATRIX)],
+    [
+        jnp.asarray(MATRIX),
+        Exporter(np.asfortranarray(MATRIX)),
+        Exporter(read_only(MATRIX)),
+        OldExporter(MATRIX),
+        memoryview(MATRIX),
+    ],
 )
 def test_other_libraries_arrays_are_taken(x):
     result = tensorlift.compile(double("3x4xf32"))(x)
@@ -93,7 +100,8 @@ def test_bf16_is_taken_as_numpy_saves_it():
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("f32", 1.5), ("f32", 2), ("f32", np.float32(2)), ("bf16", 1.5), ("ui8", 200), ("i1", True), ("complex<f32>", 1j)]
+    ("name", "value"),
+    [("f32", 1.5), ("f32", 2), ("f32", np.float32(2)), ("bf16", 1.5), ("ui8", 200), ("i1", True), ("complex<f32>", 1j)],
 )
 def test_a_python_number_takes_its_parameters_width(name, value):
     assert_array_equal(tensorlift.compile(identity(name))(value), np.array(value, TYPES[name]), strict=True)
@@ -159,7 +167,9 @@ def test_a_wrong_argument_is_named_and_never_converted(arguments, message):
         tensorlift.compile(double("3x4xf32"))(*arguments)
 
 
-@pytest.mark.parametrize(("name", "value"), [("f32", np.float64(1)), ("i32", 1.5), ("i32", 2**31), ("ui8", -1), ("f32", True), ("i1", 1)])
+@pytest.mark.parametrize(
+    ("name", "value"), [("f32", np.float64(1)), ("i32", 1.5), ("i32", 2**31), ("ui8", -1), ("f32", True), ("i1", 1)]
+)
 def test_a_scalar_that_does_not_fit_is_refused(name, value):
     with pytest.raises(tensorlift.InvalidArgument, match="parameter 0"):
         tensorlift.compile(identity(name))(value)
@@ -229,6 +239,12 @@ def test_an_executable_in_a_cycle_with_its_host_function_is_collected():
     executable = weakref.ref(Model().executable)
     gc.collect()
     assert executable() is None
+
+
+def test_the_readmes_example_runs(capsys):
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    exec(readme.split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "[1. 4. 9.]\n"
 
 
 def test_numpy_is_the_only_package_needed():
