@@ -61,7 +61,7 @@ pub(crate) fn check_ops(count: usize) -> Result<()> {
 /// with an array, first asks here for as much as they will take.
 pub(crate) fn check_memory(bytes: usize, purpose: impl Display) -> Result<()> {
     // Small programs must not pay for a mapping.
-    const UNCHECKED_BYTES: usize = 16 << 20;
+    const UNCHECKED_BYTES: usize = 4 << 20;
     let mut trial = Vec::<u8>::new();
     if bytes > UNCHECKED_BYTES && trial.try_reserve_exact(bytes).is_err() {
         return Err(exceeded(format!("cannot allocate {bytes} bytes to {purpose}")));
@@ -79,8 +79,8 @@ impl OpCount {
     /// What an op takes in one stage's tables, and so what their next doubling adds.
     const BYTES_PER_OP: usize = 256;
 
-    /// Memory is asked for each time that the count passes a multiple of this.
-    const STRIDE: usize = 1 << 15;
+    /// Memory is asked for each time that the count passes a multiple of this, with ample room for the next stride.
+    const STRIDE: usize = 1 << 12;
 
     pub fn add(&mut self, ops: usize) -> Result<()> {
         let before = self.0;
@@ -89,6 +89,7 @@ impl OpCount {
         if before / Self::STRIDE == self.0 / Self::STRIDE {
             return Ok(());
         }
-        check_memory(self.0 * Self::BYTES_PER_OP, format_args!("hold a program of {} ops or more", self.0))
+        let bytes = (self.0 + 4 * Self::STRIDE) * Self::BYTES_PER_OP;
+        check_memory(bytes, format_args!("hold a program of {} ops or more", self.0))
     }
 }

@@ -43,6 +43,7 @@ pub use self::rewriter::{Copies, Rewriter, Shapes, operations};
 pub use self::simplify::ignores_order;
 use crate::error::{Error, Result};
 use crate::ir::{self, Region};
+use crate::limits;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -60,7 +61,11 @@ const PASSES: &[(&str, Pass)] = &[
     ("rewrite", rewriter::run),        // Resolves padding, inlines, decomposes, simplifies, folds, shares and prunes.
 ];
 
+/// About what the copies of the graph take, with the tables beside them.
+const BYTES_PER_OP: usize = 768;
+
 pub fn run(graph: &Region, options: &Options) -> Result<Region> {
+    limits::check_memory(graph.inlined_ops().saturating_mul(BYTES_PER_OP), "compile the program")?;
     let mut graph = graph.clone();
     for (name, pass) in PASSES {
         graph = pass(&graph, options)?;

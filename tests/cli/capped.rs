@@ -68,7 +68,7 @@ fn work_that_does_not_fit_in_memory_is_an_error() {
     File::create(folder.path("zeros.mlir")).unwrap().set_len(1 << 30).unwrap();
     for (arguments, message) in [
         ("run flat.mlir", "bytes to hold a program"),
-        ("run calls.mlir", "cannot allocate"),
+        ("run calls.mlir", "bytes to compile"),
         ("run plan.mlir", "bytes to plan a Fourier transform"),
         ("run transform.mlir --backend interpreter", "bytes to interpret fft"),
         ("run zeros.mlir", "cannot read zeros.mlir: out of memory"),
