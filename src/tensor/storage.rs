@@ -4,9 +4,10 @@
 use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
+use std::process;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use memmap2::{Mmap, MmapMut};
 
@@ -197,11 +198,9 @@ fn stagger(step: usize) -> usize {
 }
 
 /// Freed blocks, kept so that a repeated call finds its memory already faulted in.
-///
-/// Nobody waits for the lock: whoever finds it taken allocates or frees as if there were no pool.
-#[derive(Default)]
 pub(crate) struct MemoryPool {
     limit_bytes: AtomicUsize,
+    process: u32,
     idle: Mutex<Idle>,
 }
 
@@ -212,12 +211,18 @@ struct Idle {
     bytes: usize,
 }
 
+impl Default for MemoryPool {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl MemoryPool {
     /// Bounds the search for a block.
     const MAX_BLOCKS: usize = 1024;
 
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes: limit_bytes.into(), idle: Mutex::default() }
+        Self { limit_bytes: limit_bytes.into(), process: process::id(), idle: Mutex::default() }
     }
 
     pub fn limit_bytes(&self) -> usize {
@@ -228,8 +233,14 @@ impl MemoryPool {
         self.limit_bytes.fetch_max(bytes, Ordering::Relaxed);
     }
 
+    /// Replicas ask for their results at the same instant, and fresh pages cost far more than the wait. A forked child
+    /// never waits, because the lock may have stayed with a thread of its parent.
+    fn lock(&self) -> Option<MutexGuard<'_, Idle>> {
+        self.idle.try_lock().ok().or_else(|| (self.process == process::id()).then(|| self.idle.lock().ok())?)
+    }
+
     fn take(&self, bytes: usize) -> Result<Block> {
-        let reused = self.idle.try_lock().ok().and_then(|mut idle| {
+        let reused = self.lock().and_then(|mut idle| {
             let position = idle.blocks.iter().rposition(|block| block.bytes == bytes)?;
             idle.bytes -= bytes;
             idle.blocks.remove(position)
@@ -238,12 +249,18 @@ impl MemoryPool {
     }
 
     fn give(&self, block: Block) {
-        let Some(mut idle) = self.idle.try_lock().ok().filter(|_| block.bytes <= self.limit_bytes()) else { return };
+        let Some(mut idle) = self.lock().filter(|_| block.bytes <= self.limit_bytes()) else { return };
         idle.bytes += block.bytes;
         idle.blocks.push_back(block);
-        while idle.bytes > self.limit_bytes() || idle.blocks.len() > Self::MAX_BLOCKS {
-            idle.bytes -= idle.blocks.pop_front().map_or(0, |oldest| oldest.bytes);
+        let mut evicted = Vec::new();
+        while (idle.bytes > self.limit_bytes() || idle.blocks.len() > Self::MAX_BLOCKS)
+            && let Some(oldest) = idle.blocks.pop_front()
+        {
+            idle.bytes -= oldest.bytes;
+            evicted.push(oldest);
         }
+        // Unmapping takes a while, and nobody need wait for it.
+        drop(idle);
     }
 }
 
@@ -273,6 +290,18 @@ mod tests {
         for bytes in [1 << 60, usize::MAX] {
             assert_eq!(Storage::zeroed(bytes).err().map(|error| error.kind()), Some(ErrorKind::ResourceExhausted));
         }
+    }
+
+    #[test]
+    fn a_thread_that_finds_the_pool_in_use_still_gets_its_block() {
+        let pool = Arc::new(MemoryPool::new(MAPPED_BYTES));
+        let (address, held) = (address_from(&pool, MAPPED_BYTES).addr(), pool.lock());
+        std::thread::scope(|scope| {
+            let taker = scope.spawn(|| address_from(&pool, MAPPED_BYTES).addr());
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            drop(held);
+            assert_eq!(taker.join().unwrap(), address);
+        });
     }
 
     #[test]
