@@ -205,6 +205,15 @@ impl Emitter<'_> {
     }
 
     fn gather_or_scatter(&mut self, instruction: &Instruction, temporary: Register) {
+        // QEMU 7.2 takes `ymm4` for no index at all, so that register and the temporary trade places meanwhile.
+        if let Operand::Memory(place @ Place { index: Some(index), .. }) = instruction.last
+            && (temporary.class(), index.number()) == (Class::Vector, RSP.number())
+        {
+            self.copy(temporary, index);
+            let last = Place { index: Some(temporary), ..place }.into();
+            self.gather_or_scatter(&Instruction { last, ..*instruction }, index);
+            return self.copy(index, temporary);
+        }
         let all_ones = if temporary.class() == Class::Mask { KXNORW } else { VPCMPEQD };
         let all_ones = Instruction::new(all_ones, temporary).first(temporary).length(Length::Y).result(temporary);
         self.encoder.encode(&instruction.mask.map_or(all_ones, |mask| self.program.copy(temporary, mask.into())));
