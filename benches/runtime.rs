@@ -32,6 +32,13 @@ fn axpy() -> Result<Computation> {
     b.build(1.5 * x + y)
 }
 
+/// Halves a few values until they are small, so that its time depends on them.
+fn short_loop() -> Result<Computation> {
+    let b = ComputationBuilder::new("short loop");
+    let x = b.parameter("x", Shape::array::<f32>([4]));
+    b.build(b.while_loop(x, |x| x.dot(x).gt(1e-6), |x| x * 0.5))
+}
+
 /// Two square dense layers on a batch.
 fn layers(batch: usize, width: usize) -> Result<Computation> {
     let b = ComputationBuilder::new(format!("two layers {batch}x{width}"));
@@ -70,14 +77,19 @@ fn overhead(client: &Client) -> Result<()> {
 
 fn callers(client: &Client) -> Result<()> {
     println!("\n{:<32} {:>10} {:>10} {:>8}", "runs a second", "1 caller", format!("{CALLERS} callers"), "ratio");
-    for computation in [axpy()?, layers(8, 128)?, layers(128, 256)?] {
+    for computation in [axpy()?, short_loop()?, layers(8, 128)?, layers(32, 128)?, layers(128, 256)?, layers(512, 384)?]
+    {
         let (device, inputs, options) = (Device::new(client)?, inputs(&computation)?, RunOptions::default());
         let executable = compile(client, Ok(computation.clone()))?;
         device.add("f", compile(client, Ok(computation.clone()))?)?;
         let direct = || executable.execute(&inputs).map(drop);
         let managed = || device.submit("f", &inputs, &options)?.wait().map(drop);
         for (way, call) in [("direct", &direct as &(dyn Fn() -> _ + Sync)), ("managed", &managed)] {
-            let (one, many) = (throughput(1, call)?, throughput(CALLERS, call)?);
+            // The two take turns, so that other work on the machine does not fall on one alone.
+            let (mut one, mut many) = (0_f64, 0_f64);
+            for _ in 0..3 {
+                (one, many) = (one.max(throughput(1, call)?), many.max(throughput(CALLERS, call)?));
+            }
             println!("{:<32} {one:>10.0} {many:>10.0} {:>7.2}x", format!("{}, {way}", computation.name()), many / one);
         }
     }
@@ -93,7 +105,7 @@ fn throughput(callers: usize, call: &(dyn Fn() -> Result<()> + Sync)) -> Result<
     };
     let calls: Result<f64> = thread::scope(|scope| {
         let threads: Vec<_> = (0..callers).map(|_| scope.spawn(repeat)).collect();
-        thread::sleep(Duration::from_millis(400));
+        thread::sleep(Duration::from_millis(200));
         is_over.store(true, Ordering::Relaxed);
         threads.into_iter().map(|thread| thread.join().expect("a caller does not panic")).sum()
     });

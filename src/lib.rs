@@ -80,6 +80,8 @@ mod device_info;
 mod differentiation;
 mod donation;
 mod explain;
+#[cfg(unix)]
+mod guarded;
 #[cfg(feature = "npz")]
 mod inputs;
 mod object;
@@ -98,6 +100,9 @@ pub use computation::Computation;
 pub use device_info::DeviceInfo;
 pub use error::{Error, ErrorKind, Result};
 pub use explain::Stage;
+#[cfg(unix)]
+#[doc(hidden)]
+pub use guarded::Edge;
 pub use ir::{
     BinaryOp, ConvolutionAxes, Direction, Donation, DotAxes, FftKind, GatherAxes, PadAxis, Padding, Parameter,
     RandomAlgorithm, ReplicaGroups, Signature, Transposition, UnaryOp, Window,

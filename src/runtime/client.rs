@@ -8,6 +8,7 @@ use tensorlift_support::Pool;
 
 use super::cancel::Timer;
 use super::counters::Counters;
+use super::crowd::Crowd;
 use super::replicas::Replicas;
 use super::trace::Tracer;
 use crate::cache::{CacheSize, CacheStatistics, Caches, DiskCache};
@@ -63,6 +64,7 @@ impl ClientOptions {
 #[derive(Clone)]
 pub struct Client {
     pub(super) threads: Arc<Pool>,
+    pub(super) crowd: Arc<Crowd>,
     pub(crate) caches: Arc<Caches>,
     pub(super) memory: Arc<MemoryPool>,
     pub(super) replicas: Arc<Replicas>,
@@ -93,6 +95,7 @@ impl Client {
         let memory = MemoryPool::new(options.idle_memory_bytes);
         Self {
             threads: Arc::new(Pool::new(options.threads)),
+            crowd: Arc::new(Crowd::new()),
             caches: Arc::new(Caches::new(options.memory_cache, options.disk_cache.clone())),
             memory: Arc::new(memory),
             replicas: Arc::new(Replicas::new(options)),

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::cancel::Monitor;
 use super::effects::panic_message;
+use super::striped::thread_number;
 use super::trace::{Category, Tracer};
 use super::{CancelToken, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
@@ -68,7 +69,7 @@ impl Context {
     pub fn run<R>(&self, name: &str, work: impl FnOnce(&RunOptions) -> Result<R>) -> Result<R> {
         let mut state = self.state.lock();
         state.check_open()?;
-        state.working.push(this_thread());
+        state.working.push(thread_number());
         let (timeout, is_logged) = (state.timeout, state.event_log.is_some());
         drop(state);
 
@@ -80,7 +81,7 @@ impl Context {
         }
 
         let mut state = self.state.lock();
-        let position = state.working.iter().position(|&thread| thread == this_thread());
+        let position = state.working.iter().position(|&thread| thread == thread_number());
         state.working.swap_remove(position.expect("the work was listed"));
         if state.is_closed {
             self.state.notify_all();
@@ -125,7 +126,7 @@ impl Context {
     /// Dropping the context does the same, but can only log a failure to write.
     pub fn close(&self) -> Result<()> {
         let mut state = self.state.lock();
-        if state.working.contains(&this_thread()) {
+        if state.working.contains(&thread_number()) {
             return Err(Error::invalid_argument("a context cannot be closed from within its own work"));
         }
         state.is_closed = true;
@@ -154,12 +155,6 @@ impl State {
 fn write_trace(path: &Path, tracer: &Tracer) -> Result<()> {
     let text = tracer.finish();
     files::replace(path, |file| file.write_all(text.as_bytes()))
-}
-
-/// A number that no other living thread has. `thread::current` would allocate on threads that Rust did not start.
-fn this_thread() -> usize {
-    thread_local!(static PLACE: u8 = const { 0 });
-    PLACE.with(|place| std::ptr::from_ref(place).addr())
 }
 
 impl Drop for Context {

@@ -1,8 +1,11 @@
 //! The named counters of each client, and of the whole process.
 
+use std::fmt;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::Client;
+use super::striped::Striped;
 use crate::error::{Error, ErrorKind, Result};
 
 macro_rules! counters {
@@ -14,7 +17,7 @@ macro_rules! counters {
     };
 }
 
-// Direct calls that succeed are not counted: threads that share a counter would slow each other's small calls down.
+// Direct calls that succeed are not counted, because that would show in the time of a small one.
 counters! {
     Compiles "compiles",
     CompileNanoseconds "compile_nanoseconds",
@@ -31,13 +34,13 @@ counters! {
 }
 
 /// Named counts of what clients have done.
-#[derive(Debug, Default)]
-pub struct Counters([AtomicI64; NAMES.len()]);
+#[derive(Default)]
+pub struct Counters(Striped<[AtomicI64; NAMES.len()]>);
 
 impl Counters {
     /// The counters that every client of the process adds to, besides its own.
     pub fn process() -> &'static Self {
-        static PROCESS: Counters = Counters([const { AtomicI64::new(0) }; _]);
+        static PROCESS: LazyLock<Counters> = LazyLock::new(Counters::default);
         &PROCESS
     }
 
@@ -48,15 +51,32 @@ impl Counters {
 
     /// Each counter's name and value.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, i64)> {
-        NAMES.iter().zip(&self.0).map(|(&name, value)| (name, value.load(Ordering::Relaxed)))
+        NAMES.iter().enumerate().map(|(position, &name)| (name, self.total(position)))
     }
 
     /// Sets a counter, which goes on counting from there. Nothing in the runtime depends on one.
     pub fn set(&self, name: &str, value: i64) -> Result<()> {
         let unknown = || Error::new(ErrorKind::NotFound, format!("there is no counter named \"{name}\""));
         let position = NAMES.iter().position(|&known| known == name).ok_or_else(unknown)?;
-        self.0[position].store(value, Ordering::Relaxed);
+        self.0.first()[position].fetch_add(value.wrapping_sub(self.total(position)), Ordering::Relaxed);
         Ok(())
+    }
+
+    fn total(&self, position: usize) -> i64 {
+        self.0.iter().map(|stripe| stripe[position].load(Ordering::Relaxed)).fold(0, i64::wrapping_add)
+    }
+
+    fn add(&self, counter: Counter, change: i64) {
+        // A reader that summed a level over the stripes could see a fall without the rise before it.
+        let is_level = matches!(counter, Counter::DevicesInUse | Counter::FunctionsLoaded | Counter::DeviceBytesUsed);
+        let stripe = if is_level { self.0.first() } else { self.0.own() };
+        stripe[counter as usize].fetch_add(change, Ordering::Relaxed);
+    }
+}
+
+impl fmt::Debug for Counters {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }
 
@@ -78,9 +98,8 @@ impl Client {
 
     pub(crate) fn count(&self, counter: Counter, change: i64) {
         if change != 0 {
-            for counters in [&*self.counters, Counters::process()] {
-                counters.0[counter as usize].fetch_add(change, Ordering::Relaxed);
-            }
+            self.counters.add(counter, change);
+            Counters::process().add(counter, change);
         }
     }
 

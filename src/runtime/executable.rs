@@ -180,11 +180,14 @@ impl Executable {
     /// The arguments of one run, and the results and the scratch of each of its replicas.
     pub(super) fn run_bytes(&self) -> usize {
         let replicas = self.launch.map_or(1, |launch| self.client.replicas.local(launch).len());
-        let each = self.result_shapes.iter().map(ArrayShape::bytes).fold(self.scratch_bytes(), usize::saturating_add);
         self.signature
             .parameter_leaves()
             .map(ArrayShape::bytes)
-            .fold(each.saturating_mul(replicas), usize::saturating_add)
+            .fold(self.replica_bytes().saturating_mul(replicas), usize::saturating_add)
+    }
+
+    fn replica_bytes(&self) -> usize {
+        self.result_shapes.iter().map(ArrayShape::bytes).fold(self.scratch_bytes(), usize::saturating_add)
     }
 
     /// Takes results and working memory from a pool that ends with it.
@@ -247,6 +250,19 @@ impl Executable {
             inputs.donors = inputs.claim(&self.signature, &arguments, is_free);
         }
         self.call(&inputs, token)
+    }
+
+    /// The results and the scratch of an [`Executable::attempt`], if the program allows one: it changes nothing else.
+    pub(super) fn attempt_bytes(&self) -> Option<usize> {
+        let is_pure = self.native()?.resources().effects.is_empty() && !self.has_donations && self.launch.is_none();
+        is_pure.then(|| self.replica_bytes())
+    }
+
+    /// A run whose failure leaves no trace.
+    pub(super) fn attempt(&self, arguments: &impl Argument, token: &CancelToken) -> Result<Literal> {
+        let mut inputs = Inputs::default();
+        inputs.bind(&self.name, &self.signature, arguments)?;
+        self.run_replica(&inputs, &Environment { effects: &self.effects, token, replica: None })
     }
 
     /// One whole run.

@@ -8,6 +8,7 @@ mod client;
 mod collectives;
 mod context;
 mod counters;
+mod crowd;
 mod device;
 mod effects;
 mod environment;
@@ -18,6 +19,7 @@ mod outputs;
 mod prepared;
 mod profile;
 mod replicas;
+mod striped;
 mod trace;
 mod watched;
 

@@ -3,17 +3,15 @@
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 use std::{ptr, slice};
 
 use tensorlift_support::{Call, Context, Kernel, Matmul, Number, Pool, Prepared, Routine, Status};
 
-use super::Client;
-use super::effects::panic_message;
 use super::environment::Environment;
 use super::profile::{KernelTime, Tally};
+use super::{CancelToken, Client, Effects, catch_panic};
 use crate::codegen::{self, Artifact, Code};
 use crate::error::{Error, Result};
 use crate::ir::Effect;
@@ -31,8 +29,8 @@ struct StackMemory([MaybeUninit<u8>; 3 << 10]);
 pub(crate) struct Native {
     code: Code,
     resources: Resources,
-    constants: Vec<*const u8>,
-    routines: Vec<Box<dyn Prepared>>,
+    pub constants: Vec<*const u8>,
+    pub routines: Vec<Box<dyn Prepared>>,
     tallies: Vec<Tally>,
     arena_bytes: usize,
     local_bytes: usize,
@@ -123,6 +121,8 @@ impl Native {
                 unfit => unfit.insert(unsafe { Storage::uninitialized(bytes, memory) }?).address(),
             }
         };
+        // A program with effects may be waiting, and not using its core.
+        let _member = (self.resources.parallel && self.resources.effects.is_empty()).then(|| client.crowd.join());
         // SAFETY: the caller vouches for the arrays, and the working memory is this call's own and large enough.
         unsafe { self.enter(client, &client.threads, arena, environment, inputs, results) }
     }
@@ -142,6 +142,24 @@ impl Native {
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.enter(client, &workspace.pool, workspace.memory.address(), environment, inputs, results) }
+    }
+
+    /// Runs on the calling thread alone, in the caller's working memory.
+    ///
+    /// # Safety
+    /// As for [`Native::enter`].
+    pub unsafe fn run_alone(
+        &self,
+        effects: &Effects,
+        arena: *mut u8,
+        inputs: &[*const u8],
+        results: &[*mut u8],
+    ) -> Result<()> {
+        let (client, token) = (Client::with_threads(1)?, &CancelToken::new());
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.enter(&client, &client.threads, arena, &Environment { effects, token, replica: None }, inputs, results)
+        }
     }
 
     /// # Safety
@@ -228,10 +246,7 @@ struct Run<'a> {
 impl Run<'_> {
     /// Keeps the error for the caller. A panic may not unwind into generated code, so it becomes one too.
     fn status_of(&self, work: impl FnOnce() -> Result<()>) -> Status {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-        let Err(error) = outcome.unwrap_or_else(|payload| Err(Error::internal(panic_message(&*payload)))) else {
-            return Status::OK;
-        };
+        let Err(error) = catch_panic(work) else { return Status::OK };
         self.error.set(Some(error));
         Status::FAILED
     }
@@ -251,7 +266,7 @@ unsafe extern "C" fn parallel(
         // SAFETY: the code chose the kernel's arguments, and each thread has `local_bytes` of its own.
         unsafe { kernel(call.arguments, call.scratch.add(thread * local_bytes), task) };
     };
-    if run.native.resources.parallel {
+    if run.native.resources.parallel && run.pool.threads() > 1 && !run.client.crowd.fills(run.pool.threads()) {
         run.pool.run(tasks, &task);
     } else {
         (0..tasks).for_each(|number| task(number, 0));

@@ -2,7 +2,6 @@
 //!
 //! No lock is held while a run, a callback or a waker is called, or while a function is freed.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::task::Waker;
@@ -11,14 +10,14 @@ use std::{mem, thread};
 
 use serde_json::{Value, json};
 
+use super::express::Express;
 use super::run::Job;
 use super::schedule::{Function, Schedule};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::cancel::{Alarm, Monitor, Subscription};
 use crate::runtime::counters::Counter;
-use crate::runtime::effects::panic_message;
 use crate::runtime::trace::Category;
-use crate::runtime::{CancelToken, Client};
+use crate::runtime::{CancelToken, Client, catch_panic};
 use crate::tensor::{ArrayShape, Literal};
 
 /// How long a thread looks for work or for a result before it sleeps: a few times what waking it would cost.
@@ -35,6 +34,8 @@ pub(super) struct Work {
 
 pub(super) struct Dispatcher {
     pub client: Client,
+    /// Not for a device with fewer workers than its client has threads, whose point is to keep cores free.
+    pub express: Option<Express>,
     /// Notified for those who wait for room in a queue or for the last delivery.
     state: Arc<Monitor<State>>,
     work_to_do: Condvar,
@@ -69,6 +70,7 @@ impl State {
 
 impl Dispatcher {
     pub fn new(client: Client, schedule: Schedule<Work>) -> Self {
+        let express = (schedule.workers() >= client.threads()).then(Express::default);
         let state = State {
             schedule,
             is_stopped: false,
@@ -81,7 +83,7 @@ impl Dispatcher {
             counted: [0; 2],
         };
         let state = Arc::new(Monitor::new(state));
-        Self { client, state, work_to_do: Condvar::new(), has_work: false.into(), runs_are_brief: true.into() }
+        Self { client, express, state, work_to_do: Condvar::new(), has_work: false.into(), runs_are_brief: true.into() }
     }
 
     /// For looking only. A change goes through [`Dispatcher::update`].
@@ -178,21 +180,21 @@ impl Dispatcher {
         let inputs = || details(job, &function, executable.signature().parameter_leaves());
         client.trace(Category::Queue(job.id), "queued", queued_at, inputs);
         let start = Instant::now();
-        let run = AssertUnwindSafe(|| {
+        let outcome = catch_panic(|| {
             job.token.check().inspect_err(|reason| client.note_failure(&function.name, reason))?;
             executable.execute_under(arguments, &job.token)
         });
-        let outcome = panic::catch_unwind(run).unwrap_or_else(|payload| Err(Error::internal(panic_message(&*payload))));
-        self.runs_are_brief.store(start.elapsed() < SPIN / 4, Ordering::Relaxed);
+        let elapsed = start.elapsed();
+        self.runs_are_brief.store(elapsed < SPIN / 4, Ordering::Relaxed);
+        job.is_leasable.store(outcome.is_ok() && function.is_leasable(start, elapsed), Ordering::Relaxed);
         client.trace(Category::Run, "run", Some(start), inputs);
 
-        // The books are settled first, so that whoever has the result finds the memory free.
-        self.update(|state| state.schedule.finish(&function, job.id));
+        // Whoever has the result finds the memory free, and the trace complete.
         let start = client.trace_time().filter(|_| outcome.is_ok());
-        let outputs = start.map(|_| details(job, &function, &executable.result_shapes));
+        self.update(|state| state.schedule.finish(&function, job.id));
+        client.trace(Category::Run, "outputs", start, || details(job, &function, &executable.result_shapes));
         drop(function);
         self.deliver(job, outcome);
-        client.trace(Category::Run, "outputs", start, || outputs.into());
     }
 
     fn deliver(&self, job: &Job, outcome: Result<Literal>) {

@@ -1,6 +1,7 @@
 //! The device manager: named functions within a memory limit, and a fair, bounded queue of runs.
 
 mod dispatch;
+mod express;
 mod run;
 mod schedule;
 
@@ -13,6 +14,7 @@ use std::task::Poll;
 use tensorlift_support::Pool;
 
 use self::dispatch::{Dispatcher, State, Work};
+use self::express::Express;
 use self::run::Job;
 pub use self::run::Run;
 use self::schedule::Schedule;
@@ -110,7 +112,8 @@ impl Device {
 
     /// Unloads a function. Its name is free at once. Runs that were accepted go on, and the last one frees its memory.
     pub fn evict(&self, name: &str) -> Result<()> {
-        self.0.update(|state| state.schedule.evict(name))?;
+        self.0
+            .update(|state| state.schedule.evict(name).inspect(|_| self.0.express.iter().for_each(Express::revoke)))?;
         tracing::debug!(name, "evicted a function");
         Ok(())
     }
@@ -123,6 +126,7 @@ impl Device {
     /// Queues a run, and waits only if the function's queue is full. The time-out counts from now.
     ///
     /// The arguments are checked here. Tensors and buffers are shared with the run, and other arrays are copied.
+    /// A thread that keeps waiting for brief runs as soon as it has submitted them carries them out here instead.
     pub fn submit(&self, name: &str, arguments: impl Argument, options: &RunOptions) -> Result<Run> {
         self.accept(name, arguments, options, true)
     }
@@ -155,6 +159,7 @@ impl Device {
             if !std::mem::replace(&mut state.is_stopped, true) {
                 self.0.client.count(Counter::DevicesInUse, -1);
             }
+            self.0.express.iter().for_each(Express::revoke);
             state.schedule.jobs().cloned().collect()
         });
         match how {
@@ -193,6 +198,16 @@ impl Device {
 
     fn accept(&self, name: &str, arguments: impl Argument, options: &RunOptions, waits: bool) -> Result<Run> {
         let (dispatcher, client) = (&self.0, self.client());
+        // A trace shows each run's way through the queue.
+        if client.trace_time().is_none()
+            && let Some(express) = &dispatcher.express
+            && let Some((id, result)) = express.run(name, &arguments, options)
+        {
+            [Counter::RunsSubmitted, Counter::RunsDelivered].into_iter().for_each(|counter| client.count(counter, 1));
+            return Ok(Run::done(id, result));
+        }
+        let id = client.next_run_id.fetch_add(1, Ordering::Relaxed);
+        dispatcher.express.iter().for_each(|express| express.note_queued(id));
         let token = options.cancel.as_ref().map_or_else(CancelToken::new, CancelToken::child);
         token.check()?;
         let _alarm = options.timeout.map_or(Ok(None), |timeout| client.timer.set(&token, timeout))?;
@@ -205,11 +220,12 @@ impl Device {
         })?;
 
         let job = Arc::new(Job {
-            id: client.next_run_id.fetch_add(1, Ordering::Relaxed),
+            id,
             token,
             dispatcher: dispatcher.clone(),
             function: Arc::downgrade(&function),
             is_done: false.into(),
+            is_leasable: false.into(),
             mailbox: Default::default(),
         });
         let (queued_at, _subscription) = (client.trace_time(), job.token.subscribe(&job));
@@ -226,7 +242,7 @@ impl Device {
             Ok::<_, Error>(())
         })?;
         tracing::trace!(name, id = job.id, "queued a run");
-        Ok(Run::new(job))
+        Ok(Run::queued(job))
     }
 }
 

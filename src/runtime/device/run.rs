@@ -5,9 +5,11 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
+use std::time::Instant;
 use std::{fmt, mem};
 
 use super::dispatch::{Dispatcher, spin_until};
+use super::express::PROMPT;
 use crate::error::{Error, Result};
 use crate::runtime::CancelToken;
 use crate::runtime::cancel::{Listener, Monitor};
@@ -18,8 +20,16 @@ use crate::tensor::Literal;
 /// Dropping the handle cancels the run.
 #[must_use = "dropping a run cancels it"]
 pub struct Run {
-    job: Arc<Job>,
-    cancels_on_drop: bool,
+    id: u64,
+    stage: Stage,
+}
+
+enum Stage {
+    /// With the time at which the handle was given out.
+    Queued(Arc<Job>, Instant),
+    /// It was carried out as it was submitted.
+    Done(Literal),
+    Taken,
 }
 
 pub(super) struct Job {
@@ -29,6 +39,7 @@ pub(super) struct Job {
     /// Weak, so that a handle does not keep an evicted function's memory.
     pub function: Weak<super::schedule::Function>,
     pub is_done: AtomicBool,
+    pub is_leasable: AtomicBool,
     pub mailbox: Monitor<Mailbox>,
 }
 
@@ -44,54 +55,58 @@ pub(super) enum Mailbox {
 }
 
 impl Run {
-    pub(super) fn new(job: Arc<Job>) -> Self {
-        Self { job, cancels_on_drop: true }
+    pub(super) fn queued(job: Arc<Job>) -> Self {
+        Self { id: job.id, stage: Stage::Queued(job, Instant::now()) }
+    }
+
+    pub(super) fn done(id: u64, result: Literal) -> Self {
+        Self { id, stage: Stage::Done(result) }
     }
 
     /// A number that no other run of the client's devices has.
     pub fn id(&self) -> u64 {
-        self.job.id
+        self.id
     }
 
     /// Stops the run. Its result is an [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled), unless it ends first.
     pub fn cancel(&self) {
-        self.job.token.cancel();
+        if let Stage::Queued(job, _) = &self.stage {
+            job.token.cancel();
+        }
     }
 
     /// Whether the result is there.
     pub fn is_done(&self) -> bool {
-        self.job.is_done.load(Ordering::Acquire)
+        if let Stage::Queued(job, _) = &self.stage { job.is_done.load(Ordering::Acquire) } else { true }
     }
 
     /// Blocks until the result is there. If it is this run's turn and no worker has taken it, it runs on this thread.
     pub fn wait(mut self) -> Result<Literal> {
-        self.cancels_on_drop = false;
-        if !self.is_done() {
-            self.job.dispatcher.run_if_next(self.job.id);
-            if self.job.dispatcher.runs_are_brief.load(Ordering::Relaxed) {
-                spin_until(&self.job.is_done);
-            }
-        }
-        let mut mailbox = self.job.mailbox.lock();
-        loop {
-            match mem::replace(&mut *mailbox, Mailbox::Sleeper) {
-                Mailbox::Outcome(outcome) => return outcome,
-                _ => mailbox = self.job.mailbox.sleep(mailbox, None),
-            }
-        }
+        let is_prompt = matches!(self.stage, Stage::Queued(_, since) if since.elapsed() < PROMPT);
+        self.take(|job| job.wait(is_prompt))
     }
 
     /// Gives the run's id and its result to `callback`, on whichever thread ends the run, or on this one if it has ended.
     ///
     /// The callback holds up that thread, so it must not wait for the device. Its panic is caught.
     pub fn on_done(mut self, callback: impl FnOnce(u64, Result<Literal>) + Send + 'static) {
-        self.cancels_on_drop = false;
-        let mut mailbox = self.job.mailbox.lock();
-        if let Mailbox::Outcome(outcome) = mem::take(&mut *mailbox) {
-            drop(mailbox);
-            self.job.call(callback, outcome);
-        } else {
+        if let Stage::Queued(job, _) = &self.stage
+            && let mut mailbox = job.mailbox.lock()
+            && !matches!(*mailbox, Mailbox::Outcome(_))
+        {
             *mailbox = Mailbox::Callback(Box::new(callback));
+        } else {
+            call(callback, self.id, self.take(Job::collect));
+        }
+        self.stage = Stage::Taken;
+    }
+
+    fn take(&mut self, from_job: impl FnOnce(&Job) -> Result<Literal>) -> Result<Literal> {
+        match mem::replace(&mut self.stage, Stage::Taken) {
+            Stage::Queued(job, _) => from_job(&job),
+            Stage::Done(result) => Ok(result),
+            // Polling again is a mistake, and gets an answer so that it does not hang.
+            Stage::Taken => Err(Error::invalid_argument(format!("the result of run {} was taken already", self.id))),
         }
     }
 }
@@ -100,21 +115,20 @@ impl Future for Run {
     type Output = Result<Literal>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let found = mem::replace(&mut *self.job.mailbox.lock(), Mailbox::Task(context.waker().clone()));
-        let Mailbox::Outcome(outcome) = found else { return Poll::Pending };
-        self.cancels_on_drop = false;
-        // Asking again is a mistake, and gets an answer so that it does not hang.
-        let repeated = Error::invalid_argument(format!("the result of run {} was taken already", self.id()));
-        *self.job.mailbox.lock() = Mailbox::Outcome(Err(repeated));
-        Poll::Ready(outcome)
+        if let Stage::Queued(job, _) = &self.stage
+            && let mut mailbox = job.mailbox.lock()
+            && !matches!(*mailbox, Mailbox::Outcome(_))
+        {
+            *mailbox = Mailbox::Task(context.waker().clone());
+            return Poll::Pending;
+        }
+        Poll::Ready(self.take(Job::collect))
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        if self.cancels_on_drop {
-            self.cancel();
-        }
+        self.cancel();
     }
 }
 
@@ -131,7 +145,7 @@ impl Job {
         let receiver = mem::take(&mut *mailbox);
         if let Mailbox::Callback(callback) = receiver {
             drop(mailbox);
-            return self.call(callback, outcome);
+            return call(callback, self.id, outcome);
         }
         *mailbox = Mailbox::Outcome(outcome);
         drop(mailbox);
@@ -143,10 +157,40 @@ impl Job {
         }
     }
 
-    fn call(&self, callback: impl FnOnce(u64, Result<Literal>), outcome: Result<Literal>) {
-        if panic::catch_unwind(AssertUnwindSafe(|| callback(self.id, outcome))).is_err() {
-            tracing::error!(id = self.id, "a run's callback panicked");
+    fn wait(&self, is_prompt: bool) -> Result<Literal> {
+        let dispatcher = &self.dispatcher;
+        if !self.is_done.load(Ordering::Acquire) {
+            dispatcher.run_if_next(self.id);
+            if dispatcher.runs_are_brief.load(Ordering::Relaxed) {
+                spin_until(&self.is_done);
+            }
         }
+        let outcome = self.collect();
+        if is_prompt
+            && self.is_leasable.load(Ordering::Relaxed)
+            && let Some(express) = &dispatcher.express
+            && let Some(function) = self.function.upgrade()
+        {
+            express.grant(&dispatcher.client, function, self.id);
+        }
+        outcome
+    }
+
+    /// Takes the outcome, and sleeps until there is one.
+    fn collect(&self) -> Result<Literal> {
+        let mut mailbox = self.mailbox.lock();
+        loop {
+            match mem::replace(&mut *mailbox, Mailbox::Sleeper) {
+                Mailbox::Outcome(outcome) => return outcome,
+                _ => mailbox = self.mailbox.sleep(mailbox, None),
+            }
+        }
+    }
+}
+
+fn call(callback: impl FnOnce(u64, Result<Literal>), id: u64, outcome: Result<Literal>) {
+    if panic::catch_unwind(AssertUnwindSafe(|| callback(id, outcome))).is_err() {
+        tracing::error!(id, "a run's callback panicked");
     }
 }
 

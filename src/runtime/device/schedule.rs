@@ -1,7 +1,8 @@
 //! A device's books: which functions it holds, what memory they take, and whose turn it is. No threads are in here.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use super::DeviceOptions;
 use super::run::Job;
@@ -18,6 +19,7 @@ pub(super) struct Function {
     bytes: usize,
     /// What each further run at the same time takes.
     run_bytes: usize,
+    pub last_brief_run: Mutex<Option<Instant>>,
 }
 
 struct Account<W> {
@@ -56,6 +58,10 @@ impl<W> Schedule<W> {
             turns: VecDeque::new(),
             running: Vec::new(),
         }
+    }
+
+    pub fn workers(&self) -> usize {
+        self.workers
     }
 
     pub fn limit_bytes(&self) -> usize {
@@ -101,7 +107,7 @@ impl<W> Schedule<W> {
             self.next_key += 1;
             self.used_bytes += bytes;
             self.keys.insert(name.clone(), key);
-            let function = Arc::new(Function { key, name, executable, bytes, run_bytes });
+            let function = Arc::new(Function { key, name, executable, bytes, run_bytes, last_brief_run: None.into() });
             let account = Account { function, queue: VecDeque::new(), promised: 0, running: 0, is_evicted: false };
             self.accounts.insert(key, account);
         }

@@ -5,7 +5,6 @@ mod replica;
 mod threads;
 
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
 
 pub(super) use self::replica::Replica;
@@ -15,8 +14,7 @@ use super::collectives::local::Hub;
 #[cfg(feature = "mpi")]
 use super::collectives::mpi::World;
 use super::collectives::{Place, Transport};
-use super::effects::panic_message;
-use super::{CancelToken, Client, ClientOptions, Feed};
+use super::{CancelToken, Client, ClientOptions, Feed, catch_panic};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Distributed, Effect, Grid, Interface};
 use crate::tensor::MemoryPool;
@@ -143,8 +141,7 @@ impl Shared<'_> {
     ) -> Result<R> {
         let (&Self { replicas, grid, memory, token }, place) = (self, Place { grid: self.grid, process });
         let replica = Replica { place, feeds: replicas.feeds(process).ok(), transport, memory, token };
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&replica)));
-        outcome.unwrap_or_else(|payload| Err(Error::internal(panic_message(&*payload)))).map_err(|error| {
+        catch_panic(|| work(&replica)).map_err(|error| {
             let is_named = grid == Grid::SINGLE || matches!(error.kind(), ErrorKind::Collective | ErrorKind::Closed);
             token.cancel_with(&if is_named { error } else { error.with_note(format!("on {}", place.name())) });
             token.reason()

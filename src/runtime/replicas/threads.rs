@@ -2,14 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::sync::{Arc, Mutex};
-use std::{mem, process, thread};
+use std::{mem, process};
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::cancel::lock;
+use crate::error::Result;
+use crate::runtime::cancel::{lock, spawn};
 use crate::runtime::watched::Watched;
-
-/// As much as a main thread has, so that every replica can run what the first can.
-const STACK_BYTES: usize = 8 << 20;
 
 type Job<'a> = dyn Fn(usize) + Sync + 'a;
 
@@ -79,9 +76,7 @@ impl Worker {
                 orders.change(|order| *order = Order::Wait);
             }
         };
-        let started = thread::Builder::new().name("tensorlift-replica".into()).stack_size(STACK_BYTES).spawn(serve);
-        started
-            .map_err(|error| Error::new(ErrorKind::ResourceExhausted, format!("cannot start a replica: {error}")))?;
+        spawn("tensorlift-replica".into(), serve)?;
         Ok(Self { order, process: process::id() })
     }
 }

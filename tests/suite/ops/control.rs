@@ -7,7 +7,7 @@ use tensorlift::ElementType::*;
 use tensorlift::{ComputationBuilder, ErrorKind, Literal, Shape, Tensor, Value};
 
 use super::data::*;
-use super::runner::{Runner, on_every_backend};
+use super::runner::{Runner, assert_same, on_every_backend};
 
 on_every_backend!(
     a_loop_tests_its_condition_first,
@@ -166,24 +166,22 @@ fn host_functions_run_in_order_and_only_when_reached(runner: &Runner) {
             Ok(vec![Tensor::try_from([value, -value])?])
         });
     });
-    runner.check(
-        [&tensor(3)],
-        |b, [count]| {
-            let note = |value| b.call_host("note", [value], Shape::array::<i32>([2]));
-            let nine = b.constant(9);
-            let _unused = [note(nine), note(nine)];
-            b.while_loop(
-                b.constant(0),
-                |i| i.lt(count),
-                |i| {
-                    b.if_else(i.ne(1), || _ = note(i), || ());
-                    i + 1
-                },
-            );
-            note(count * 2) + 1
-        },
-        [7, -5],
-    );
+    let count = tensor(3);
+    let executable = runner.compile([&count], |b, [count]| {
+        let note = |value| b.call_host("note", [value], Shape::array::<i32>([2]));
+        let nine = b.constant(9);
+        let _unused = [note(nine), note(nine)];
+        b.while_loop(
+            b.constant(0),
+            |i| i.lt(count),
+            |i| {
+                b.if_else(i.ne(1), || _ = note(i), || ());
+                i + 1
+            },
+        );
+        note(count * 2) + 1
+    });
+    assert_same(&[&count], &executable.execute(&count).unwrap().into_leaves(), [7, -5]);
     assert_eq!(*log.lock().unwrap(), [9, 9, 0, 2, 6]);
 }
 

@@ -1,6 +1,8 @@
 //! Runs a test's computation on one back end, and compares what it gives.
 
-use tensorlift::{Backend, Client, CompileOptions, ComputationBuilder, Executable, IntoLiteral, Isa, Tensor, Value};
+use tensorlift::{
+    Backend, Client, CompileOptions, Computation, ComputationBuilder, Edge, Executable, IntoLiteral, Isa, Tensor, Value,
+};
 
 use super::data::parts;
 
@@ -57,16 +59,20 @@ impl Runner {
 
     #[track_caller]
     pub fn compile<const N: usize>(&self, inputs: [&Tensor; N], body: impl Body<N>) -> Executable {
-        let b = ComputationBuilder::new("test");
-        let parameters = inputs.map(|input| b.parameter("input", input.shape().clone()));
-        let computation = b.build(body(&b, parameters)).unwrap();
-        self.client.compile(&computation, &self.options).unwrap()
+        self.client.compile(&build(inputs, body), &self.options).unwrap()
     }
 
-    /// The arrays in the result.
+    /// The arrays in the result, which generated code must also give with its arrays against guard pages.
     #[track_caller]
     pub fn run<const N: usize>(&self, inputs: [&Tensor; N], body: impl Body<N>) -> Vec<Tensor> {
-        self.compile(inputs, body).execute(inputs).unwrap().into_leaves()
+        let computation = build(inputs, body);
+        let results = self.client.compile(&computation, &self.options).unwrap().execute(inputs).unwrap().into_leaves();
+        if self.options.backend == Backend::Jit {
+            let edge = if self.options.cramped { Edge::Start } else { Edge::End };
+            let guarded = computation.run_guarded(&inputs.map(Tensor::clone), &self.options, edge).unwrap();
+            assert!(guarded == results, "the results change with the {edge:?} of each array against a guard page");
+        }
+        results
     }
 
     #[track_caller]
@@ -85,6 +91,13 @@ impl Runner {
     ) {
         compare(&inputs, &self.run(inputs, body), expected, Some(tolerance));
     }
+}
+
+#[track_caller]
+fn build<const N: usize>(inputs: [&Tensor; N], body: impl Body<N>) -> Computation {
+    let b = ComputationBuilder::new("test");
+    let parameters = inputs.map(|input| b.parameter("input", input.shape().clone()));
+    b.build(body(&b, parameters)).unwrap()
 }
 
 #[track_caller]

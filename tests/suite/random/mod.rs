@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use tensorlift::{Client, CompileOptions, Computation, Distribution, Inputs, Isa, Tensor, random_inputs};
+use tensorlift::{Client, CompileOptions, Computation, Distribution, Edge, Inputs, Isa, random_inputs};
 
 use self::generator::{Recipe, mix};
 
@@ -69,8 +69,6 @@ struct Setup {
     fold_constants: bool,
     distribution: Distribution,
     seed: u64,
-    /// Whether one thread must also give the same bits.
-    repeats_alone: bool,
 }
 
 impl Setup {
@@ -83,7 +81,7 @@ impl Setup {
         std::array::from_fn(|index| {
             let (isa, threads, distribution) = (ISAS[index], threads[index], distributions[index]);
             let (cramped, fold_constants) = (random.u8(..3) == 0, random.u8(..4) != 0);
-            Self { isa, threads, cramped, fold_constants, distribution, seed, repeats_alone: cramped && threads == 3 }
+            Self { isa, threads, cramped, fold_constants, distribution, seed }
         })
     }
 
@@ -95,10 +93,11 @@ impl Setup {
             let (client, inputs) =
                 (&CLIENTS[self.threads - 1], random_inputs(computation, self.distribution, self.seed)?);
             client.compare(computation, Inputs::Given(&inputs), &options)?;
-            let run = |client: &Client| -> tensorlift::Result<Vec<Tensor>> {
-                client.compile(computation, &options)?.run(&inputs)
-            };
-            assert!(!self.repeats_alone || run(client)? == run(&CLIENTS[0])?, "the thread count changes the results");
+            let results = client.compile(computation, &options)?.run(&inputs)?;
+            for edge in [Edge::Start, Edge::End] {
+                let guarded = computation.run_guarded(&inputs, &options, edge)?;
+                assert!(guarded == results, "the thread count, or where the arrays are, changes the results");
+            }
             Ok(())
         })
     }
@@ -117,10 +116,7 @@ fn catching<T>(work: impl FnOnce() -> tensorlift::Result<T>) -> Result<T, String
 
 fn first_failure(recipe: &Recipe) -> Option<(Setup, String)> {
     let generated = catching(|| recipe.generate()).unwrap_or_else(|reason| panic!("seed {}: {reason}", recipe.seed));
-    Setup::all(recipe.seed).into_iter().find_map(|mut setup| {
-        setup.repeats_alone |= generated.is_large && setup.threads > 1;
-        setup.check(&generated.computation).err().map(|reason| (setup, reason))
-    })
+    Setup::all(recipe.seed).into_iter().find_map(|setup| Some((setup, setup.check(&generated.computation).err()?)))
 }
 
 /// Shrinks a failure for as long as it stays of the same kind, and prints it as a file for `regressions`.

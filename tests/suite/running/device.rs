@@ -7,7 +7,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use ndarray::Array1;
-use tensorlift::{Buffer, Device, DeviceOptions, Literal, Run, RunOptions, Stop};
+use tensorlift::{Buffer, CancelToken, Device, DeviceOptions, Literal, Run, RunOptions, Stop};
 
 use super::*;
 
@@ -63,6 +63,47 @@ fn a_result_is_waited_for_awaited_or_called_back_with_its_id() {
     late.on_done(report(sender));
     assert_eq!(Vec::from_iter(receiver), [(ids[0], Ok(Literal::from(3))), (ids[1], Ok(Literal::from(4)))]);
     canceller.join().unwrap();
+}
+
+/// Waits for brief runs until one goes round the queue, and so allocates nothing but its result.
+fn lease(device: &Device, name: &str) {
+    let mut last_id = None;
+    let is_express = |_| {
+        let mut run = None;
+        let allocated = allocations::during(|| run = device.submit(name, 4, PLAIN).ok());
+        let run = run.unwrap();
+        assert!(last_id.replace(run.id()) < Some(run.id()));
+        assert_eq!(run.wait(), Ok(Literal::from(2)));
+        allocated.calls <= 2
+    };
+    assert!((0..100_000).any(is_express));
+}
+
+#[test]
+fn a_function_that_has_been_brief_can_still_be_stopped_replaced_and_misused() {
+    let device = Device::new(&Client::new()).unwrap();
+    device.add("f", compile(device.client(), &countdown(), Backend::Jit)).unwrap();
+    lease(&device, "f");
+    let endless = occupy(&device, "f");
+    endless.cancel();
+    assert_fails(endless.wait(), ErrorKind::Cancelled, "cancelled");
+    lease(&device, "f");
+    assert_fails(device.submit("f", 2.0, PLAIN), ErrorKind::InvalidArgument, "parameter 0 (start)");
+    let cancelled = RunOptions { cancel: Some(CancelToken::new()).inspect(CancelToken::cancel), timeout: None };
+    lease(&device, "f");
+    assert_fails(device.submit("f", 2, &cancelled), ErrorKind::Cancelled, "cancelled");
+    lease(&device, "f");
+    device.evict("f").unwrap();
+    assert_fails(device.submit("f", 2, PLAIN), ErrorKind::NotFound, "\"f\"");
+    assert_eq!(device.used_bytes(), 0);
+
+    device.add("f", compile(device.client(), &countdown(), Backend::Jit)).unwrap();
+    lease(&device, "f");
+    device.stop(Stop::Drain);
+    assert_fails(device.submit("f", 2, PLAIN), ErrorKind::Unavailable, "the device is stopped");
+    let counted = ["runs_submitted", "runs_delivered", "runs_cancelled", "runs_timed_out"];
+    let [submitted, delivered, cancelled, timed_out] = counted.map(|name| device.client().counter(name).unwrap());
+    assert_eq!((submitted, cancelled, timed_out), (delivered, 1, 0));
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod context;
 mod device;
 mod load;
 mod prepared;
+#[cfg(target_os = "linux")]
+mod process;
 mod trace;
 
 use std::fmt::Debug;
