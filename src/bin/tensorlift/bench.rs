@@ -24,6 +24,8 @@ pub fn bench(
     let start = Instant::now();
     let executable = program.compile(client, &target.options())?;
     let compile_s = start.elapsed().as_secs_f64();
+    executable.pack_weights();
+    let pack_s = start.elapsed().as_secs_f64() - compile_s;
     let statistics = client.cache_statistics();
     let cached = statistics.disk_hits + statistics.saved_hits > 0;
 
@@ -45,7 +47,7 @@ pub fn bench(
     let report = if json {
         let mut report = serde_json::json!({
             "compile_s": compile_s, "run_s": run_s, "fastest_run_s": fastest_s, "calls": calls,
-            "scratch_bytes": scratch_bytes, "cached": cached,
+            "scratch_bytes": scratch_bytes, "cached": cached, "pack_s": pack_s,
         });
         if let Some((kernels, runs)) = kernels {
             let entry = |kernel: KernelTime| {
@@ -58,11 +60,11 @@ pub fn bench(
         }
         report.to_string()
     } else {
-        let [compile, run, fastest] = [compile_s, run_s, fastest_s].map(Duration::from_secs_f64);
+        let [compile, pack, run, fastest] = [compile_s, pack_s, run_s, fastest_s].map(Duration::from_secs_f64);
         let note = if cached { " (the code was already made)" } else { "" };
         format!(
-            "compile  {compile:.2?}{note}\nrun      {run:.2?} (median of {calls} calls; fastest {fastest:.2?})\n\
-             scratch  {scratch_bytes} bytes"
+            "compile  {compile:.2?}{note}\npack     {pack:.2?}\n\
+             run      {run:.2?} (median of {calls} calls; fastest {fastest:.2?})\nscratch  {scratch_bytes} bytes"
         ) + &kernels.map(|(kernels, runs)| table(&kernels, runs)).unwrap_or_default()
     };
     print(report)
