@@ -9,12 +9,13 @@ mod products;
 mod reductions;
 
 use std::io::{Seek, Write};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use tensorlift::{Client, CompileOptions, Computation, Distribution, Edge, Inputs, Isa, random_inputs};
+use tensorlift::{Client, CompileOptions, Computation, Distribution, Edge, ErrorKind, Inputs, Isa, Stage, random_inputs};
 
 use self::generator::{Recipe, mix};
 
@@ -27,12 +28,10 @@ static CLIENTS: LazyLock<[Client; 3]> = LazyLock::new(|| [1, 2, 3].map(|count| C
 
 #[test]
 fn random_graphs_agree_with_the_interpreter() {
-    let setting = |name: &str, default| env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, count) = (setting("TENSORLIFT_FIRST_SEED", 0), setting("TENSORLIFT_GRAPHS", QUICK_COUNT));
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random");
     fs::create_dir_all(&folder).unwrap();
     let mut running = fs::File::create(folder.join("running")).unwrap();
-    let failures = (first..first + count).filter_map(|seed| {
+    let failures = seeds().filter_map(|seed| {
         // A trap ends the process, and leaves only this behind.
         running.rewind().and_then(|()| running.write_all(seed.to_string().as_bytes())).unwrap();
         let recipe = Recipe::new(seed);
@@ -44,6 +43,31 @@ fn random_graphs_agree_with_the_interpreter() {
     });
     let failures: Vec<_> = failures.take(MOST_FAILURES).collect();
     assert!(failures.is_empty(), "the graphs from seeds {failures:?} fail");
+}
+
+/// The rules' values are tested in `gradients`. Here they meet every type, and each other in every order.
+#[test]
+fn the_derivatives_of_random_graphs_are_well_formed_or_refused() {
+    let (mut formed, options) = (0, CompileOptions { verify: true, ..CompileOptions::default() });
+    for seed in seeds() {
+        let computation = Recipe::new(seed).generate().unwrap().computation;
+        let parameters = &computation.signature().parameters;
+        let is_real = |&number: &usize| parameters[number].shape.leaves().iter().all(|array| array.element.is_float());
+        let inputs: Vec<_> = (0..parameters.len()).filter(is_real).collect();
+        for derivative in [computation.jvp(inputs.clone()), computation.vjp(inputs)] {
+            match derivative.and_then(|derivative| derivative.explain(Stage::Optimized, &options)) {
+                Ok(_) => formed += 1,
+                Err(error) => assert_eq!(error.kind(), ErrorKind::Unsupported, "seed {seed}: {error}"),
+            }
+        }
+    }
+    assert!(formed >= seeds().count(), "more than half were refused");
+}
+
+fn seeds() -> Range<u64> {
+    let setting = |name: &str, default| env::var(name).map_or(default, |text| text.parse().expect(name));
+    let first = setting("TENSORLIFT_FIRST_SEED", 0);
+    first..first + setting("TENSORLIFT_GRAPHS", QUICK_COUNT)
 }
 
 /// Each file is a graph that once failed, shrunk.
