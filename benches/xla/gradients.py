@@ -20,18 +20,23 @@ ROOT = Path(__file__).resolve().parents[2]
 HEADS = 4
 
 
+def normalise(x: Array) -> Array:
+    centred = x - x.mean(-1, keepdims=True)
+    return centred * lax.rsqrt(jnp.square(centred).mean(-1, keepdims=True) + 1e-5)
+
+
 def transformer(tokens: Array, embedding: Array, head: Array, *blocks: Array) -> Array:
     """Next-token prediction. `tests/suite/gradients/transformer.rs` is the same model, written with the builder."""
     x = embedding[tokens[:, :-1]]
     batch, length, width = x.shape
     for start in range(0, len(blocks), 6):
         scale, shift, attend, merge, up, down = blocks[start : start + 6]
-        parts = jnp.split((jax.nn.standardize(x, algorithm="stable") * scale + shift) @ attend, 3, axis=-1)
+        parts = jnp.split((normalise(x) * scale + shift) @ attend, 3, axis=-1)
         query, key, value = (part.reshape(batch, length, HEADS, -1) for part in parts)
         scores = jnp.einsum("bqhd,bkhd->bhqk", query, key) / (width // HEADS) ** 0.5
         attention = jax.nn.softmax(jnp.where(jnp.tri(length, dtype=bool), scores, -jnp.inf))
         x = x + jnp.einsum("bhqk,bkhd->bqhd", attention, value).reshape(x.shape) @ merge
-        x = x + jax.nn.gelu((jax.nn.standardize(x, algorithm="stable") * scale + shift) @ up) @ down
+        x = x + jax.nn.gelu((normalise(x) * scale + shift) @ up) @ down
     is_next = tokens[:, 1:, None] == jnp.arange(head.shape[-1], dtype=tokens.dtype)
     return -jnp.where(is_next, jax.nn.log_softmax(x @ head), 0).sum(-1).mean()
 

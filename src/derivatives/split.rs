@@ -1,14 +1,15 @@
 //! Cuts a transposed graph into the half that needs no cotangents and the half that does.
 //!
-//! Only values that the forward half computes anyway are saved, so no arithmetic is done twice: of `sin(x)` it saves
-//! `x`, and the backward half takes the cosine. Views, and parts of arrays that both halves can read, are made again.
+//! Only values that the forward half computes anyway are saved: of `sin(x)` it saves `x`, and the backward half takes
+//! the cosine. What costs less than a store is made again: views, parts of arrays that both halves can read, and a
+//! value plus or times a constant.
 
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 
 use crate::error::Result;
-use crate::ir::{Graph, Node, Op, Region, ValueId, Values};
+use crate::ir::{BinaryOp, Elementwise, Graph, Node, Op, Region, ValueId, Values};
 use crate::passes::{Copies, Rewriter, operations};
 use crate::tensor::ArrayShape;
 
@@ -41,6 +42,11 @@ pub fn split(outer: &Rewriter, whole: &Graph, shared: Range<usize>, known_result
         Op::Constant(_) | Op::Iota { .. } => true,
         Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Reverse(_) => true,
         Op::Slice(_) | Op::DynamicSlice(_) | Op::Gather { .. } if is_shared[node.operands[0]] => true,
+        Op::Elementwise(Elementwise::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply))
+            if node.operands.iter().any(|&operand| is_constant(whole, operand)) =>
+        {
+            true
+        }
         _ => !node.op.has_effects() && !any(&is_early, &node.results),
     };
     let (late, is_read) =
@@ -59,6 +65,12 @@ pub fn split(outer: &Rewriter, whole: &Graph, shared: Range<usize>, known_result
         backward: extract(outer, whole, &[shared, &saved, cotangents].concat(), &late, gradients)?,
         saved: whole.shapes(&saved).cloned().collect(),
     })
+}
+
+fn is_constant(graph: &Graph, value: ValueId) -> bool {
+    let node = graph.producer(value);
+    let source = if matches!(node.op, Op::Broadcast { .. }) { graph.producer(node.operands[0]) } else { node };
+    matches!(source.op, Op::Constant(_))
 }
 
 fn marks(values: &[ValueId]) -> Marks {

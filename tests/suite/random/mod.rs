@@ -15,7 +15,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use tensorlift::{Client, CompileOptions, Computation, Distribution, Edge, ErrorKind, Inputs, Isa, Stage, random_inputs};
+use tensorlift::{
+    Client, CompileOptions, Computation, Distribution, Edge, ErrorKind, Inputs, Isa, Stage, random_inputs,
+};
 
 use self::generator::{Recipe, mix};
 
