@@ -111,6 +111,13 @@ impl<'b> Value<'b> {
         self.linalg(Linalg::Eigen { left: true, right: true }, &[self])
     }
 
+    /// The Schur form `T`, the unitary `Z` that makes the matrix `Z T Z^H`, the complex eigenvalues along `T`'s diagonal,
+    /// and the status. `T` is upper triangular, but for a 2x2 block for each complex pair of a real matrix.
+    #[track_caller]
+    pub fn schur(self) -> (Self, Self, Self, Self) {
+        self.linalg(Linalg::Schur, &[self])
+    }
+
     /// The singular values in falling order, and the status.
     #[track_caller]
     pub fn singular_values(self) -> (Self, Self) {

@@ -40,6 +40,7 @@ impl Forward<'_> {
             | Linalg::Tridiagonalize { .. }
             | Linalg::SymmetricEigen { .. }
             | Linalg::Eigen { .. }
+            | Linalg::Schur
             | Linalg::Svd { .. } => Err(self.refusal("has no derivative rule")),
         }
     }

@@ -41,6 +41,9 @@ pub enum Linalg {
     Eigen { left: bool, right: bool },
     /// `gesdd`. Results: the real values in falling order, `U` and the adjoint of `V` if asked for, and a status.
     Svd { vectors: bool, full: bool },
+    /// `gees`. Results: the form, the vectors as columns, the complex values along the form's diagonal, and a status.
+    /// The form of a real matrix has a 2x2 block for each pair of complex values.
+    Schur,
 }
 
 impl Linalg {
@@ -59,6 +62,7 @@ impl Linalg {
             Self::SymmetricEigen { .. } => "symmetric_eigen",
             Self::Eigen { .. } => "eigen",
             Self::Svd { .. } => "svd",
+            Self::Schur => "schur",
         }
     }
 
@@ -77,7 +81,8 @@ impl Linalg {
             | Self::Tridiagonalize { .. }
             | Self::SymmetricEigen { .. }
             | Self::Eigen { .. }
-            | Self::Svd { .. } => 0,
+            | Self::Svd { .. }
+            | Self::Schur => 0,
         }
     }
 }

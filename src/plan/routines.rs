@@ -70,6 +70,7 @@ fn algorithm(op: Linalg, operands: &[&ArrayShape]) -> Algorithm {
         Linalg::Tridiagonalize { lower } => Algorithm::Tridiagonalize { lower },
         Linalg::SymmetricEigen { lower, vectors } => Algorithm::SymmetricEigen { lower, vectors },
         Linalg::Eigen { left, right } => Algorithm::Eigen { left, right },
+        Linalg::Schur => Algorithm::Schur,
         Linalg::Svd { vectors, full } => Algorithm::Svd { vectors, full },
     }
 }

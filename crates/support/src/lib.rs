@@ -16,6 +16,7 @@ mod top_k;
 
 pub use abi::{Context, Entry, Kernel, Status};
 pub use call::{Call, Prepared};
+pub use linalg::{complex_schur, real_schur};
 pub use object::Object;
 pub use pool::Pool;
 pub use routine::{Algorithm, ArgSort, Fft, Linalg, Matmul, Number, Order, Routine, TopK};

@@ -164,4 +164,6 @@ pub enum Algorithm {
     Eigen { left: bool, right: bool },
     /// The matrix; the values, `U` and the adjoint of `V` if asked for, and a status.
     Svd { vectors: bool, full: bool },
+    /// The matrix; the form, the vectors, the values and a status.
+    Schur,
 }

@@ -88,6 +88,7 @@ fn compute(op: Linalg, operands: &[Matrix], is_complex: bool) -> Outcome {
             let results = spectral::eigen(first, is_complex)?.into_iter().zip([true, left, right]);
             results.filter_map(|(result, wanted)| wanted.then_some(result)).collect()
         }
+        Linalg::Schur => spectral::schur_form(first, is_complex)?,
         Linalg::Svd { vectors, full } => spectral::svd(first, vectors, full)?,
     })
 }

@@ -1,5 +1,8 @@
 //! The algorithms that iterate: Jacobi's for Hermitian eigenvalues and singular values, and QR for the general case.
 
+use num_complex::Complex64;
+use tensorlift_support::{complex_schur, real_schur};
+
 use super::matrix::{Matrix, Number, dot, norm, sum};
 use super::{Outcome, direct};
 
@@ -145,6 +148,22 @@ pub fn svd(matrix: &Matrix, vectors: bool, full: bool) -> Outcome {
     let v: Vec<_> = (0..count).map(|place| times(&rotations.column(sorted[place]), factor(place))).collect();
     let (u, v) = (Matrix::from_columns(rows, &u), Matrix::from_columns(count, &v).adjoint());
     Ok(if is_wide { vec![values, v.transposed_if(true), u.transposed_if(true)] } else { vec![values, u, v] })
+}
+
+/// The form, the vectors and the values. A matrix has many forms, so only the routine's own steps would find its one.
+pub fn schur_form(matrix: &Matrix, is_complex: bool) -> Outcome {
+    fn through<T: Copy + Into<Complex64>>(
+        matrix: &Matrix,
+        part: fn(&Number) -> T,
+        routine: impl Fn(&mut [T], &mut [T], &mut [Complex64]) -> Result<(), usize>,
+    ) -> Outcome {
+        let (order, mut form) = (matrix.rows, matrix.elements.iter().map(part).collect::<Vec<_>>());
+        let (mut vectors, mut values) = (form.clone(), vec![Complex64::ZERO; order]);
+        routine(&mut form, &mut vectors, &mut values)?;
+        let square = |all: Vec<T>| Matrix::new(order, order, |row, column| Number(all[row * order + column].into()));
+        Ok(vec![square(form), square(vectors), Matrix::vector(values.into_iter().map(Number))])
+    }
+    if is_complex { through(matrix, |z| z.0, complex_schur) } else { through(matrix, |z| z.0.re, real_schur) }
 }
 
 /// An upper triangular `T` and a unitary `Z`, such that the matrix is `Z T Z^H`.

@@ -49,6 +49,7 @@ pub fn linalg(op: Linalg, operands: &[&ArrayShape]) -> Result<Shapes> {
         Ok(())
     };
     let (short, steps) = (rows.min(columns), rows.saturating_sub(1));
+    let complex = if element.real() == ElementType::F32 { ElementType::C64 } else { ElementType::C128 };
     Ok(match op {
         Linalg::Cholesky { .. } => {
             square()?;
@@ -93,9 +94,12 @@ pub fn linalg(op: Linalg, operands: &[&ArrayShape]) -> Result<Shapes> {
         }
         Linalg::Eigen { left, right } => {
             square()?;
-            let complex = if element.real() == ElementType::F32 { ElementType::C64 } else { ElementType::C128 };
             let vectors = std::iter::repeat_n(main.with_element(complex), usize::from(left) + usize::from(right));
             [each(complex, &[rows])].into_iter().chain(vectors).chain([status]).collect()
+        }
+        Linalg::Schur => {
+            square()?;
+            smallvec![main.clone(), main.clone(), each(complex, &[rows]), status]
         }
         Linalg::Svd { vectors, full } => {
             let [high, wide] = if full { [rows, columns] } else { [short, short] };

@@ -36,6 +36,7 @@ pub fn printed(target: &str, options: &Attributes) -> Result<Option<Linalg>> {
         Linalg::HouseholderProduct,
         Linalg::ApplyHouseholder { left_side: options.flag("left_side")?, adjoint: options.flag("adjoint")? },
         Linalg::Hessenberg,
+        Linalg::Schur,
         Linalg::Tridiagonalize { lower },
         Linalg::SymmetricEigen { lower, vectors: options.flag("vectors")? },
         Linalg::Eigen { left: options.flag("left")?, right: options.flag("right")? },
@@ -75,16 +76,18 @@ pub fn lapack(site: &mut Site, target: &str, options: &Attributes) -> Result<Val
         }
         Linalg::Tridiagonalize { .. } => results.into_iter().chain([zeros(site, 4)?]).collect(),
         Linalg::Eigen { left, right } => {
-            let mut part = |part| site.push_one(Op::Elementwise(Elementwise::Unary(part)), &results[..1]);
-            let mut all: Values = if element.is_complex() {
-                smallvec![results[0]]
-            } else {
-                smallvec![part(UnaryOp::Real)?, part(UnaryOp::Imag)?]
-            };
+            let mut all = eigenvalues(site, results[0], element)?;
             for (computed, position) in [(left, 1), (right, 1 + usize::from(left))] {
                 all.push(if computed { results[position] } else { zeros(site, all.len())? });
             }
             all.into_iter().chain(results.last().copied()).collect()
+        }
+        Linalg::Schur => {
+            let mut all = Values::from_slice(&results[..2]);
+            all.extend(eigenvalues(site, results[2], element)?);
+            // No values were selected to come first.
+            all.push(zeros(site, all.len())?);
+            all.into_iter().chain([results[3]]).collect()
         }
         Linalg::Svd { vectors: true, .. } => [zeros(site, 0)?].into_iter().chain(results).collect(),
         Linalg::Svd { vectors: false, .. } => {
@@ -92,6 +95,15 @@ pub fn lapack(site: &mut Site, target: &str, options: &Attributes) -> Result<Val
         }
         _ => results,
     })
+}
+
+/// Complex values as LAPACK gives them: for a real matrix, in two parts.
+fn eigenvalues(site: &mut Site, values: ValueId, element: ElementType) -> Result<Values> {
+    if element.is_complex() {
+        return Ok(smallvec![values]);
+    }
+    let part = |part| site.push_one(Op::Elementwise(Elementwise::Unary(part)), &[values]);
+    [UnaryOp::Real, UnaryOp::Imag].into_iter().map(part).collect()
 }
 
 /// A result that is all zeros.
@@ -138,6 +150,7 @@ fn lapack_op(routine: &str, options: &Attributes) -> Result<Option<Linalg>> {
         "geev" => {
             Linalg::Eigen { left: letter("compute_left", "NV")? == 'V', right: letter("compute_right", "NV")? == 'V' }
         }
+        "gees" => letter("sort", "N").map(|_| Linalg::Schur)?,
         "gesdd" | "gesvd" => {
             let mode = letter("mode", "ASN")?;
             Linalg::Svd { vectors: mode != 'N', full: mode == 'A' }

@@ -148,7 +148,8 @@ impl Statement<'_> {
             | Linalg::Qr
             | Linalg::PivotedQr
             | Linalg::HouseholderProduct
-            | Linalg::Hessenberg => String::new(),
+            | Linalg::Hessenberg
+            | Linalg::Schur => String::new(),
         };
         self.custom_call(&format!("tensorlift.{}", op.name()), &format!(" {{mhlo.backend_config = {{{options}}}}}"));
     }

@@ -371,6 +371,51 @@ fn eigenvalues_of_a_badly_scaled_matrix_are_as_accurate_as_those_of_its_balanced
 }
 
 #[test]
+fn schur_forms_are_standard_and_similar_to_their_matrices() {
+    for case in cases() {
+        for order in case.sizes([0, 1, 2, 3, 4, 9], [21, 45]) {
+            let (mut batch, random) = (case.kinds(order, order), case.random(order, order));
+            let cycle =
+                Matrix::from_shape_fn([order; 2], |(row, column)| f64::from(row == (column + 1) % order).into());
+            batch.extend([cycle, &random - &random.t(), band(&random, ..0, 0.0) + Matrix::eye(order)]);
+            let results = case.run([&batch], |b, [a]| b.tuple(<[_; 4]>::from(a.schur())));
+            for (matrix, [form, vectors, values, status]) in batch.iter().zip(results) {
+                case.assert_orthonormal(&vectors);
+                case.assert_near(&vectors.dot(&form).dot(&adjoint(&vectors)), matrix, largest(matrix));
+                let mut expected = form.diag().insert_axis(Axis(0)).to_owned();
+                let pairs: Vec<_> = (1..order).filter(|&k| form[[k, k - 1]] != Complex64::ZERO).collect();
+                for &k in &pairs {
+                    let [above, below] = [form[[k - 1, k]].re, form[[k, k - 1]].re];
+                    assert!(form[[k - 1, k - 1]] == form[[k, k]] && (above < 0.0) != (below < 0.0));
+                    assert!(!case.element.is_complex() && !pairs.contains(&(k + 1)));
+                    let imaginary = above.abs().sqrt() * below.abs().sqrt();
+                    (expected[[0, k - 1]].im, expected[[0, k]].im) = (imaginary, -imaginary);
+                }
+                case.assert_near(&values, &expected, largest(matrix));
+                assert!(band(&form, -1.., 0.0) == form && integers(&status) == [0]);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_schur_call_gives_lapacks_results_and_does_not_sort() {
+    let text = r#"func.func @main(%a: tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<i32>) {
+      %0:6 = stablehlo.custom_call @lapack_sgees_ffi(%a) {mhlo.backend_config = {mode = 86 : ui8, sort = 78 : ui8},
+        operand_layouts = [dense<[0, 1]> : tensor<2xindex>], result_layouts = [dense<[0, 1]> : tensor<2xindex>]}
+        : (tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2x2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<i32>, tensor<i32>)
+      return %0#0, %0#2, %0#3, %0#5 : tensor<2x2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<i32>
+    }"#;
+    let matrix = floats(F32, [3.0, -4.0, 1.0, 3.0]).reshape([2, 2]).unwrap();
+    let executable = Computation::from_stablehlo(text).unwrap().compile().unwrap();
+    let results = executable.run(std::slice::from_ref(&matrix)).unwrap();
+    assert_eq!(results[..3].iter().map(parts).collect::<Vec<_>>(), [parts(&matrix), vec![3.0, 3.0], vec![2.0, -2.0]]);
+    assert_eq!(results[3].as_slice::<i32>().unwrap(), [0]);
+    let error = Computation::from_stablehlo(&text.replace("78", "83")).unwrap_err();
+    assert!(error.message().contains("`sort` must be"), "{error}");
+}
+
+#[test]
 fn a_tall_matrix_has_the_singular_values_that_it_was_made_from() {
     for case in cases().filter(|case| case.runner.options.backend == Backend::Jit) {
         // A column of zeros, and rows that are spread out, turned and scaled over many orders.
@@ -431,13 +476,14 @@ fn singular_vectors_are_orthonormal_and_multiply_back() {
     }
 }
 
-/// Every result of every op on one square matrix. The first eleven are those of the three iterations.
+/// Every result of every op on one square matrix. The first fifteen are those of the four iterations.
 fn everything<'b>(b: &'b ComputationBuilder, [a]: [Value<'b>; 1]) -> Value<'b> {
     let ((factors, taus), sizes) = (a.qr(), a.shape().unwrap().leaves()[0].dimensions.clone());
-    let results: [&[Value<'b>]; 10] = [
+    let results: [&[Value<'b>]; 11] = [
         &<[_; 3]>::from(a.symmetric_eigen(false)),
         &<[_; 4]>::from(a.eigen()),
         &<[_; 4]>::from(a.svd(true)),
+        &<[_; 4]>::from(a.schur()),
         &<[_; 2]>::from(a.cholesky(false)),
         &<[_; 3]>::from(a.lu()),
         &<[_; 3]>::from(a.pivoted_qr(b.constant(0).broadcast(sizes[..2].to_vec()))),
@@ -476,9 +522,9 @@ fn a_matrix_that_is_not_finite_fails_each_iteration_and_spoils_no_other_item() {
         for (order, spoiler) in [(3, f64::NAN), (3, f64::INFINITY), (8, f64::NAN)] {
             let mut batch = [(); 2].map(|()| case.random(order, order));
             batch[0][[1, 1]] = spoiler.into();
-            let [spoilt, sound] = &case.run::<1, 11>([&batch], everything)[..] else { panic!() };
+            let [spoilt, sound] = &case.run::<1, 15>([&batch], everything)[..] else { panic!() };
             for (number, (spoilt, sound)) in spoilt.iter().zip(sound).enumerate() {
-                let is_status = [2, 6, 10].contains(&number);
+                let is_status = [2, 6, 10, 14].contains(&number);
                 assert!(spoilt.iter().all(|element| if is_status { element.re == 1.0 } else { element.is_nan() }));
                 assert!(sound.iter().all(|element| if is_status { element.re == 0.0 } else { element.is_finite() }));
             }

@@ -60,7 +60,7 @@ pub fn eigenvalues(mut matrix: MatMut<'_, f64>, precision: f64, values: &mut [c6
 }
 
 /// The eigenvalues of a 2x2 matrix.
-fn pair(elements: [f64; 4]) -> [c64; 2] {
+pub fn pair(elements: [f64; 4]) -> [c64; 2] {
     let [a, b, c, d] = elements;
     let largest = elements.iter().fold(f64::MIN_POSITIVE, |largest, element| element.abs().max(largest));
     let unit = f64::from_bits(largest.to_bits() >> 52 << 52);

@@ -10,6 +10,7 @@ mod francis;
 mod householder;
 mod interleaved;
 mod scalar;
+mod schur;
 mod solve;
 mod spectral;
 mod svd;
@@ -23,6 +24,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Conj, MatMut, MatRef, c32, c64};
 
 use self::scalar::{Scalar, copy, fill, matrix_bytes, whole_rows};
+pub use self::schur::{complex_schur, real_schur};
 use self::solve::{Elimination, Lower};
 use crate::call::{Scratch, padded, piece, tasks_for};
 use crate::simd::LANES;
@@ -74,6 +76,7 @@ impl<T: Scalar> Batch<T> {
                 (symmetric::scratch_bytes::<T>(rows, vectors), 200 + 10 * short)
             }
             Algorithm::Eigen { left, right } => (eigen::scratch_bytes::<T>(rows, [left, right]), 1000 + 50 * short),
+            Algorithm::Schur => (schur::scratch_bytes::<T>(rows), 1000 + 50 * short),
             Algorithm::Svd { vectors, full } => {
                 (svd::scratch_bytes::<T>(problem.size, vectors, full), 500 + 20 * short)
             }
@@ -286,6 +289,13 @@ impl<'a> Item<'a> {
                 let mut vectors = [left, right].map(|wanted| wanted.then(|| self.result_matrix(rows, rows)));
                 if self.fails(eigen::decompose(matrix, values, vectors.each_mut().map(ReborrowMut::rb_mut), scratch)) {
                     spoil(values, vectors.into_iter().flatten());
+                }
+            }
+            Algorithm::Schur => {
+                let matrix = self.operand::<T>(count);
+                let (form, vectors, values) = (self.result(count), self.result(count), self.result(rows));
+                if self.fails(schur::decompose(matrix, [form, vectors], values, scratch)) {
+                    spoil(values, [form, vectors].map(|result| MatMut::from_row_major_slice_mut(result, rows, rows)));
                 }
             }
             Algorithm::Svd { vectors, full } => {
