@@ -54,7 +54,9 @@ fn options<'a>(attributes: &Attributes<'a>) -> Result<Attributes<'a>> {
 }
 
 /// All of JAX's Python callbacks share a few targets, so the name of each ends with its number in the program.
-fn host_call(site: &Site, target: &str, options: &Attributes) -> Op {
+fn host_call(site: &mut Site, target: &str, options: &Attributes) -> Op {
+    // It fails when it runs, by when the calls around it are gone.
+    site.origin.label = site.users_line().or(site.origin.label.take());
     let is_callback = target.starts_with("xla_") && target.ends_with("_callback");
     let name = match options.find("index").and_then(|index| index.integer::<u64>().ok()) {
         Some(index) if is_callback => format!("{target}.{index}").into(),

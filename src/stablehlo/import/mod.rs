@@ -15,6 +15,8 @@ mod products;
 mod reductions;
 mod site;
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -38,6 +40,7 @@ pub fn program(module: &Module) -> Result<Program> {
         labels: Labels::new(&module.locations),
         bindings: vec![Values::new(); module.types.len()],
         functions: FxHashMap::default(),
+        caller: None,
         depth: 0,
         ops: OpCount::default(),
         processes: None,
@@ -166,8 +169,10 @@ struct Importer<'a> {
     labels: Labels<'a>,
     /// The arrays inside each slot, in the graph that is being built.
     bindings: Vec<Values>,
-    /// Each function, or `None` while it is being imported.
-    functions: FxHashMap<&'a str, Option<Region>>,
+    /// Each function, or `None` while it is being imported. One with effects is imported for each `caller`, which they name.
+    functions: FxHashMap<(&'a str, Option<Arc<str>>), Option<Region>>,
+    /// The user's line of the innermost call that has one. The ops of a library's function know nothing of its callers.
+    caller: Option<Arc<str>>,
     depth: usize,
     ops: OpCount,
     /// What the program's `run_parallel` asks for, and whether one of its functions is being imported.
@@ -182,16 +187,18 @@ impl<'a> Importer<'a> {
     }
 
     fn function(&mut self, name: &'a str) -> Result<Region> {
-        match self.functions.get(name) {
+        let (for_all, for_caller) = ((name, None), (name, self.caller.clone()));
+        match self.functions.get(&for_all).or_else(|| self.functions.get(&for_caller)) {
             Some(None) => return Err(Error::unsupported(format!("@{name} is recursive"))),
             Some(Some(function)) => return Ok(function.clone()),
             None => {}
         }
         let body = self.module.functions.get(name);
         let body = body.ok_or_else(|| Error::invalid_program(format!("@{name} is not defined")))?;
-        self.functions.insert(name, None);
+        self.functions.insert(for_all.clone(), None);
         let function = self.region(body, &Graph::default(), &[])?;
-        self.functions.insert(name, Some(function.clone()));
+        self.functions.remove(&for_all);
+        self.functions.insert(if function.has_effects() { for_caller } else { for_all }, Some(function.clone()));
         Ok(function)
     }
 
@@ -253,12 +260,14 @@ impl<'a> Importer<'a> {
         let counted = imported.and_then(|()| site.importer.ops.add(site.graph.nodes().len() - nodes));
         counted.map_err(|error| {
             let error = error.within(operation.name).at(&site.origin);
-            // The ops of a library's function know nothing of its callers, so the user's line is that of a call.
-            let users_line = |origin: &Origin| origin.label.clone().filter(|label| is_users_line(label));
-            let label = error.origin().and_then(users_line).or_else(|| users_line(&site.origin));
+            let label = error.origin().and_then(users_line).or_else(|| site.users_line());
             error.with_label(label)
         })
     }
+}
+
+fn users_line(origin: &Origin) -> Option<Arc<str>> {
+    origin.label.clone().filter(|label| is_users_line(label))
 }
 
 /// [`Shape::leaves`], without allocating for an array.

@@ -1,5 +1,7 @@
 //! One op while it is imported: what the text says of it, and shorthand for the nodes that it becomes.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::{Importer, leaves};
@@ -98,7 +100,16 @@ impl<'a> Site<'_, 'a> {
 
     /// The function that an attribute names.
     pub fn function(&mut self, attribute: &str) -> Result<Region> {
-        self.importer.function(self.attributes.get(attribute)?.symbol()?)
+        let (name, line) = (self.attributes.get(attribute)?.symbol()?, self.users_line());
+        let outer = std::mem::replace(&mut self.importer.caller, line);
+        let function = self.importer.function(name);
+        self.importer.caller = outer;
+        function
+    }
+
+    /// The line of the user's own that the op came from, or else that of the call which it is in.
+    pub fn users_line(&self) -> Option<Arc<str>> {
+        super::users_line(&self.origin).or_else(|| self.importer.caller.clone())
     }
 
     /// Gives the op's results their values, if those have the declared types.
