@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ._arguments import as_array
 from ._computation import LocalComputation
 from ._elementwise import ElementwiseOps
 from ._recorder import Handle, Integers
@@ -40,23 +41,23 @@ class ComputationBuilder(ElementwiseOps):
 
     def ConstantF32Scalar(self, value: float) -> Handle:
         """An `f32[]` constant."""
-        return self._add("Constant", np.asarray(value, np.float32))
+        return self._add("Constant", as_array(value, np.float32))
 
     def ConstantF64Scalar(self, value: float) -> Handle:
         """An `f64[]` constant."""
-        return self._add("Constant", np.asarray(value, np.float64))
+        return self._add("Constant", as_array(value, np.float64))
 
     def ConstantS32Scalar(self, value: int) -> Handle:
         """An `s32[]` constant."""
-        return self._add("Constant", np.asarray(value, np.int32))
+        return self._add("Constant", as_array(value, np.int32))
 
     def ConstantS64Scalar(self, value: int) -> Handle:
         """An `s64[]` constant."""
-        return self._add("Constant", np.asarray(value, np.int64))
+        return self._add("Constant", as_array(value, np.int64))
 
     def ConstantPredScalar(self, value: bool) -> Handle:
         """A `pred[]` constant."""
-        return self._add("Constant", np.asarray(value, np.bool_))
+        return self._add("Constant", as_array(value, np.bool_))
 
     def Tuple(self, *ops: Handle) -> Handle:
         """A tuple of these values, which may be tuples themselves."""

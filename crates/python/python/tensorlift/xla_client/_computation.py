@@ -9,6 +9,7 @@ import numpy as np
 
 from .._native import Executable, XlaBuffer, XlaComputation
 from ..exceptions import InvalidArgument
+from ._arguments import each, instance
 from ._service import service
 from ._shapes import HostValue, Shape, describe, require_numpy_array_layout
 
@@ -65,17 +66,17 @@ class LocalComputation:
         source = self.c_local_computation
         if isinstance(source, _Compiled):
             raise ValueError("cannot compile a computation that is compiled already")
-        source.check_arguments(map(describe, argument_shapes))
+        source.check_arguments(map(describe, each("argument_shapes", argument_shapes)))
         return LocalComputation(_Compiled(source), is_compiled=True)
 
     def CompileWithExampleArguments(self, arguments: Iterable[HostValue] = ()) -> "LocalComputation":
         """`Compile` with the shapes of these values."""
-        return self.Compile(map(Shape.from_numpy, arguments))
+        return self.Compile(map(Shape.from_numpy, each("arguments", arguments)))
 
     def Execute(self, arguments: Iterable[HostValue] = ()) -> Any:
         """Runs all replicas on the same arguments, and gives the first one's result as NumPy arrays in tuples."""
-        compiled = self._compiled()
-        arrays = [value if type(value) is np.ndarray else require_numpy_array_layout(value) for value in arguments]
+        compiled, values = self._compiled(), each("arguments", arguments)
+        arrays = [value if type(value) is np.ndarray else require_numpy_array_layout(value) for value in values]
         try:
             return compiled.all_replicas(*arrays)
         except InvalidArgument:
@@ -85,7 +86,8 @@ class LocalComputation:
 
     def ExecuteWithLocalBuffers(self, arguments: Iterable[LocalBuffer] = ()) -> LocalBuffer:
         """Runs once, as the first replica with no others, and copies neither the arguments nor the result."""
-        compiled, buffers = self._compiled(), [_contents(argument, position) for position, argument in enumerate(arguments)]
+        compiled = self._compiled()
+        buffers = [_contents(argument, position) for position, argument in enumerate(each("arguments", arguments))]
         try:
             return LocalBuffer(XlaBuffer.result_of(compiled.first_replica, buffers))
         except InvalidArgument:
@@ -99,8 +101,7 @@ class LocalComputation:
 
 
 def _contents(argument: LocalBuffer, position: int) -> XlaBuffer:
-    if not isinstance(argument, LocalBuffer):
-        raise InvalidArgument(f"argument {position} must be a LocalBuffer, not {type(argument).__name__}")
-    if argument.c_local_shaped_buffer is None:
+    contents = instance(f"argument {position}", argument, LocalBuffer).c_local_shaped_buffer
+    if contents is None:
         raise ValueError(f"cannot execute with a deleted buffer as argument {position}")
-    return argument.c_local_shaped_buffer
+    return contents

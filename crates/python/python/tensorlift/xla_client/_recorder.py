@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple, SupportsIndex
 
 from .._native import ComputationDataHandle, XlaBuilder
+from ..exceptions import InvalidArgument
+from ._arguments import instance
 from ._computation import LocalComputation
 from ._service import service
 from ._shapes import Shape, shape_from
@@ -44,7 +46,7 @@ class ComputationStats(NamedTuple):
 class Recorder:
     def __init__(self, name: str) -> None:
         service()
-        self._native = XlaBuilder(name)
+        self._native = XlaBuilder(instance("name", name, str))
 
     def Build(self) -> LocalComputation:
         """The computation whose result is the last op added. Raises the first error of any op. The builder stays usable."""
@@ -60,9 +62,12 @@ class Recorder:
 
     def SetOpMetadata(self, op_metadata: OpMetadata) -> None:
         """Describes the ops that are added from now on."""
-        texts = (op_metadata.op_type, op_metadata.op_name, op_metadata.source_file)
-        op_type, op_name, file = (str(text) if text else None for text in texts)
-        self._native.set_metadata(op_type, op_name, (file, op_metadata.source_line or 0) if file else None)
+        try:
+            texts = (op_metadata.op_type, op_metadata.op_name, op_metadata.source_file)
+            op_type, op_name, file = (str(text) if text else None for text in texts)
+            self._native.set_metadata(op_type, op_name, (file, op_metadata.source_line or 0) if file else None)
+        except (AttributeError, TypeError, OverflowError) as error:
+            raise InvalidArgument(f"expected an OpMetadata whose source_line is a line's number, not {op_metadata!r}") from error
 
     def ClearOpMetadata(self) -> None:
         """Goes back to describing each op by its Python line alone."""

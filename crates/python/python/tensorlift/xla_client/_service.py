@@ -35,9 +35,9 @@ def get_replica_count() -> int:
 
 def transfer_to_infeed(value: HostValue, replica_number: int | None = None) -> None:
     """Queues a copy of the value for the `Infeed` ops of a replica, by default the first. Waits if the queue is full."""
-    service().infeed(require_numpy_array_layout(value), replica_number or 0)
+    service().infeed(require_numpy_array_layout(value), 0 if replica_number is None else replica_number)
 
 
 def transfer_from_outfeed(shape: Shape, replica_number: int | None = None) -> Any:
     """Waits for the next value from the `Outfeed` ops of a replica, by default the first. It must have this shape."""
-    return service().outfeed(describe(shape), replica_number or 0)
+    return service().outfeed(describe(shape), 0 if replica_number is None else replica_number)

@@ -1,6 +1,6 @@
 """Element types and shapes, and their NumPy counterparts."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..exceptions import InvalidArgument
 from . import xla_data_pb2
+from ._arguments import as_array, as_dtype, each, instance
 
 # An array, or anything that NumPy makes one of. A Python tuple is always an XLA tuple.
 HostValue: TypeAlias = "ArrayLike | tuple[HostValue, ...]"
@@ -40,7 +41,7 @@ class Shape:
     """A dtype and an array's dimensions, or the dtype `object` and the shapes of a tuple's elements."""
 
     def __init__(self, np_dtype: DTypeLike, dimensions: Sequence[Any]) -> None:
-        self.np_dtype = np.dtype(np_dtype).newbyteorder("=")
+        self.np_dtype = as_dtype(np_dtype).newbyteorder("=")
         self._dimensions = dimensions
 
     @staticmethod
@@ -48,7 +49,7 @@ class Shape:
         """The shape of an array, or of a tuple of such values."""
         if isinstance(npval, tuple):
             return Shape(_TUPLE_DTYPE, tuple(map(Shape.from_numpy, npval)))
-        array = np.asarray(npval)
+        array = as_array(npval)
         if array.dtype == _TUPLE_DTYPE:
             raise InvalidArgument(f"expected an array of numbers or a tuple, not {npval!r}")
         return Shape(array.dtype, array.shape)
@@ -90,19 +91,22 @@ class Shape:
 
 def require_numpy_array_layout(value: HostValue) -> Any:
     """The value as dense, aligned, row-major arrays in the same tuples. Arrays that are so already are not copied."""
-    return tuple(map(require_numpy_array_layout, value)) if isinstance(value, tuple) else np.require(value, requirements=("C", "A"))
+    if isinstance(value, tuple):
+        return tuple(map(require_numpy_array_layout, value))
+    return np.require(as_array(value), requirements=("C", "A"))
 
 
 def dtype_of(element_type: int) -> np.dtype[Any]:
-    if element_type == xla_data_pb2.TUPLE or element_type not in XLA_ELEMENT_TYPE_TO_DTYPE:
+    is_known = isinstance(element_type, Hashable) and element_type in XLA_ELEMENT_TYPE_TO_DTYPE
+    if not is_known or element_type == xla_data_pb2.TUPLE:
         raise InvalidArgument(f"{element_type!r} is not one of the element types of arrays in XLA_ELEMENT_TYPE_TO_DTYPE")
     return XLA_ELEMENT_TYPE_TO_DTYPE[element_type]
 
 
 def describe(shape: Shape) -> Description:
-    if not isinstance(shape, Shape):
-        raise InvalidArgument(f"expected a Shape, not {shape!r}")
-    return list(map(describe, shape.tuple_shapes())) if shape.is_tuple() else (shape.np_dtype, shape.dimensions())
+    if instance("a shape", shape, Shape).is_tuple():
+        return list(map(describe, each("a tuple's shapes", shape.tuple_shapes())))
+    return shape.np_dtype, shape.dimensions()
 
 
 def shape_from(description: Description) -> Shape:
