@@ -104,6 +104,15 @@ impl Context {
         self.state.lock().timeout = timeout;
     }
 
+    /// [`Context::set_timeout`] for other languages, in which infinity is no limit.
+    pub fn set_timeout_seconds(&self, seconds: f64) -> Result<()> {
+        if seconds.is_nan() || seconds < 0.0 {
+            return Err(Error::invalid_argument(format!("the timeout's seconds must be 0 or more, not {seconds}")));
+        }
+        self.set_timeout(Duration::try_from_secs_f64(seconds).ok());
+        Ok(())
+    }
+
     /// Logs each later piece of work to this file as a Chrome trace, or to none, and writes out any earlier log.
     ///
     /// The file starts as an empty trace, so that a path which cannot be written fails now, and changes nothing.
@@ -125,13 +134,22 @@ impl Context {
     ///
     /// Dropping the context does the same, but can only log a failure to write.
     pub fn close(&self) -> Result<()> {
-        let mut state = self.state.lock();
+        self.close_timeout(Duration::MAX)
+    }
+
+    /// [`Context::close`], which fails with [`ErrorKind::TimedOut`] if the work does not end in time. The context then
+    /// refuses work, and can still be cancelled and closed again.
+    pub fn close_timeout(&self, timeout: Duration) -> Result<()> {
+        let (deadline, mut state) = (Instant::now().checked_add(timeout), self.state.lock());
         if state.working.contains(&thread_number()) {
             return Err(Error::invalid_argument("a context cannot be closed from within its own work"));
         }
         state.is_closed = true;
         while !state.working.is_empty() {
-            state = self.state.sleep(state, None);
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                return Err(Error::new(ErrorKind::TimedOut, format!("the context still had work after {timeout:?}")));
+            }
+            state = self.state.sleep(state, deadline);
         }
         self.flush(&mut state)
     }

@@ -2,13 +2,12 @@
 
 use std::ffi::c_char;
 use std::path::Path;
-use std::time::Duration;
 
 use tensorlift::Context;
 
 use crate::handles::{self, Object};
 use crate::pointers::optional_text;
-use crate::status::{attempt, invalid};
+use crate::status::attempt;
 
 /// A scope for compiles, runs and waits, on any number of threads. They are cancelled, awaited and logged together.
 pub struct tl_context(pub(crate) Context);
@@ -32,14 +31,7 @@ pub extern "C" fn tl_context_cancel(context: *mut tl_context) -> bool {
 /// Ends each later run or wait with `TL_STATUS_DEADLINE_EXCEEDED` after this long. `INFINITY` is no limit.
 #[unsafe(no_mangle)]
 pub extern "C" fn tl_context_set_timeout(context: *mut tl_context, seconds: f64) -> bool {
-    let work = || {
-        let context = handles::get("context", context)?;
-        if seconds.is_nan() || seconds < 0.0 {
-            return Err(invalid(format!("seconds must be 0 or more, but is {seconds}")));
-        }
-        context.0.set_timeout(Duration::try_from_secs_f64(seconds).ok());
-        Ok(())
-    };
+    let work = || Ok(handles::get("context", context)?.0.set_timeout_seconds(seconds)?);
     attempt("tl_context_set_timeout", work).is_some()
 }
 

@@ -1,12 +1,12 @@
 //! `tensorlift.Context`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
-use crate::errors::{invalid_argument, raise};
+use crate::errors::raise;
+use crate::interrupt::wait;
 
 /// Compiles and calls, from any threads, that are cancelled, awaited and logged together.
 ///
@@ -20,8 +20,7 @@ impl Context {
     #[pyo3(signature = (*, timeout = None, event_log = None))]
     fn new(timeout: Option<f64>, event_log: Option<PathBuf>) -> PyResult<Self> {
         let context = Self(tensorlift::Context::new());
-        let wrong = |_| invalid_argument("timeout must be a number of seconds, 0 or more");
-        context.0.set_timeout(timeout.map(Duration::try_from_secs_f64).transpose().map_err(wrong)?);
+        context.0.set_timeout_seconds(timeout.unwrap_or(f64::INFINITY)).map_err(raise)?;
         context.set_event_log(event_log).map(|()| context)
     }
 
@@ -41,17 +40,27 @@ impl Context {
         self.0.set_event_log(path.as_deref()).map_err(raise)
     }
 
-    /// Refuses more calls, waits for those in progress, and writes the event log.
+    /// Refuses more calls, waits for those in progress, and writes the event log. Ctrl-C ends the wait.
     fn close(&self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| self.0.close()).map_err(raise)
+        wait(py, |timeout| self.0.close_timeout(timeout))
     }
 
     fn __enter__(this: Py<Self>) -> Py<Self> {
         this
     }
 
-    #[pyo3(signature = (*_exception))]
-    fn __exit__(&self, py: Python<'_>, _exception: &Bound<'_, PyTuple>) -> PyResult<()> {
+    #[pyo3(signature = (_class, exception, _traceback, /))]
+    fn __exit__(
+        &self,
+        py: Python<'_>,
+        _class: &Bound<'_, PyAny>,
+        exception: &Bound<'_, PyAny>,
+        _traceback: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        // Ctrl-C reaches only the main thread, and is meant for the context's calls on the others too.
+        if exception.is_instance_of::<PyKeyboardInterrupt>() {
+            self.cancel();
+        }
         self.close(py)
     }
 }

@@ -1,4 +1,4 @@
-//! Lets Ctrl-C stop a run on Python's main thread.
+//! Lets Ctrl-C stop a run or a wait on Python's main thread.
 //!
 //! Python acts on a signal only between bytecodes. So a handler of ours is put in front of Python's, and wakes a thread
 //! that cancels the run: cancelling takes locks, which a signal handler may not.
@@ -11,11 +11,14 @@ use std::os::fd::IntoRawFd;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
 use std::{mem, ptr, thread};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use tensorlift::{CancelToken, Result, RunOptions};
+use tensorlift::{CancelToken, ErrorKind, Result, RunOptions};
+
+use crate::errors;
 
 /// The token of the main thread's run.
 static RUNNING: Mutex<Option<CancelToken>> = Mutex::new(None);
@@ -63,6 +66,16 @@ pub fn interruptibly<R: Send>(
         }
         if !is_repeatable {
             return Ok(outcome);
+        }
+    }
+}
+
+/// Waits without the GIL, a short while at a time, so that Python can act on Ctrl-C and other signals.
+pub fn wait<T: Send>(py: Python<'_>, attempt: impl Fn(Duration) -> Result<T> + Sync) -> PyResult<T> {
+    loop {
+        match py.detach(|| attempt(Duration::from_millis(50))) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => py.check_signals()?,
+            outcome => return outcome.map_err(errors::raise),
         }
     }
 }

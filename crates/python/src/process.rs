@@ -7,14 +7,17 @@ use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use tensorlift::{Counters, Logger, Severity};
 
-use crate::errors::raise;
+use crate::errors::{invalid_argument, raise};
 use crate::interrupt::raise_later;
 
 /// Gives each message of the library to `logger(level, message)`, with a level of `logging`'s. `None` drops them.
 ///
 /// At first they go to `logging.getLogger("tensorlift")`.
 #[pyfunction]
-pub fn set_logger(logger: Option<Py<PyAny>>) -> PyResult<()> {
+pub fn set_logger(logger: Option<Bound<'_, PyAny>>) -> PyResult<()> {
+    if let Some(wrong) = logger.as_ref().filter(|logger| !logger.is_callable()) {
+        return Err(invalid_argument(format!("the logger must be a function or None, not {wrong:?}")));
+    }
     let forward = |logger: Py<PyAny>| -> Logger {
         Arc::new(move |severity, message| {
             let level = match severity {
@@ -36,7 +39,7 @@ pub fn set_logger(logger: Option<Py<PyAny>>) -> PyResult<()> {
             });
         })
     };
-    tensorlift::set_logger(logger.map(forward)).map_err(raise)
+    tensorlift::set_logger(logger.map(Bound::unbind).map(forward)).map_err(raise)
 }
 
 /// At 0 the logger gets no debugging messages. 1, the default, adds those of compiles and failures, and 2 adds all.

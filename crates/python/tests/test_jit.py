@@ -235,6 +235,17 @@ def test_errors_name_the_python_line():
             tensorlift.jit(function)(X)
 
 
+@pytest.mark.parametrize("backend", ["jit", "interpreter"])
+def test_a_callback_in_a_librarys_function_names_the_call_that_failed(backend):
+    def checked(x):
+        x = eqx.error_if(x, x < 0, "out of range")
+        return eqx.error_if(x, x > 9, "out of range")
+
+    for argument, line in [(-1.0, 1), (10.0, 2)]:
+        with pytest.raises(tensorlift.Unknown, match=f"test_jit.py:{checked.__code__.co_firstlineno + line}\\)"):
+            tensorlift.jit(checked, backend=backend)(argument)
+
+
 def test_what_jax_refuses_gets_jaxs_error():
     for argument, exception in [("text", TypeError), (2**40, OverflowError), (X.astype(object), TypeError)]:
         add_one(1)
@@ -258,6 +269,17 @@ def test_it_stands_in_for_the_function():
     assert_allclose(pickle.loads(pickle.dumps(tensorlift.jit(jax.lax.tanh)))(X), np.tanh(X), rtol=1e-6)
     assert tensorlift.compile(add_one.lower(1.0).as_text())(1.0) == 2
     assert add_one.eval_shape(X).shape == X.shape
+
+
+def test_it_keeps_the_functions_attributes_and_takes_any_keyword():
+    def function(self):
+        return self + 1
+
+    function.tag = 5
+    for wrapped in [function, jax.jit(function), tensorlift.jit(function)]:
+        jitted = tensorlift.jit(wrapped, backend="cpu")
+        assert (jitted.tag, jitted.__wrapped__, jitted.eval_shape(self=X).shape) == (5, wrapped, X.shape)
+        assert type(jitted(self=X)) is np.ndarray
 
 
 def test_a_dropped_function_frees_what_it_closes_over():

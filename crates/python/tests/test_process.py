@@ -53,6 +53,27 @@ def test_the_users_own_signal_handler_decides_whether_a_loop_stops():
     assert in_new_process(WITH_SIGNALS + code) == "[True]\n"
 
 
+def test_ctrl_c_is_not_held_up_by_a_contexts_calls_on_other_threads():
+    code = """
+        started = threading.Event()
+        ask = tensorlift.compile(programs.HOST_CALL, host_functions={"ask": lambda x: (started.set(), ended.wait(), x)[2]})
+        context, ended = tensorlift.Context(), threading.Event()
+        threading.Thread(target=lambda: ask(numpy.zeros(2, "f4"), context=context)).start()
+        started.wait()
+        try:
+            press_ctrl_c()
+            context.close()
+        except KeyboardInterrupt:
+            ended.set()
+        context.close()
+        print(context.cancelled)
+        with contextlib.suppress(KeyboardInterrupt), tensorlift.Context() as context:
+            raise KeyboardInterrupt
+        print(context.cancelled)
+    """
+    assert in_new_process(WITH_SIGNALS + "        import contextlib, numpy" + code) == "False\nTrue\n"
+
+
 def test_a_forked_child_has_working_threads_and_its_own_ctrl_c():
     code = """
         import multiprocessing, numpy as np
@@ -91,6 +112,12 @@ def test_a_context_times_calls_out():
         tensorlift.compile(LOOP, context=tensorlift.Context(timeout=0.01))(-1)
     with pytest.raises(tensorlift.InvalidArgument, match="timeout"):
         tensorlift.Context(timeout=-1)
+    assert tensorlift.compile(LOOP, context=tensorlift.Context(timeout=float("inf")))(2) == 25
+
+
+def test_a_logger_must_be_callable():
+    with pytest.raises(tensorlift.InvalidArgument, match="logger must be a function"):
+        tensorlift.set_logger(logging.getLogger())
 
 
 def test_closing_a_context_waits_for_its_calls_and_writes_their_log(tmp_path):

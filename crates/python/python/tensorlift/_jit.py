@@ -1,7 +1,7 @@
 """`tensorlift.jit`. JAX is imported only when it is called."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ._compile import Backend, Isa, Path
 from ._native import Context
@@ -18,7 +18,7 @@ def jit(
     fun: Callable[..., Any] | None = None,
     /,
     *,
-    backend: Backend = "jit",
+    backend: Backend | Literal["cpu"] = "jit",
     isa: Isa = "native",
     threads: int | None = None,
     cache_dir: Path | None = None,
@@ -35,6 +35,8 @@ def jit(
     """
     from ._jitted import Jitted
 
+    # "cpu" is the one `backend` of `jax.jit`'s that can be honoured.
+    backend = "jit" if backend == "cpu" else backend
     options = {"backend": backend, "isa": isa, "threads": threads, "cache_dir": cache_dir, "context": context}
 
     def decorate(function: Callable[..., Any]) -> Jitted:

@@ -30,7 +30,8 @@ class Jitted(Dispatcher):
     def __new__(cls, function: Callable[..., Any], options: dict[str, Any], jax_options: dict[str, Any]) -> Self:
         by_jax = jax.jit(function, **jax_options)
         self = super().__new__(cls, _jax.Hooks, *_jax.static_arguments(by_jax))
-        # Not the function's attributes, which would hide ours if it is a `Jitted` itself.
+        # The attributes of a function that is jitted already would hide ours.
+        vars(self).update({name: value for name, value in getattr(function, "__dict__", {}).items() if not hasattr(cls, name)})
         functools.update_wrapper(self, function, updated=())
         self._by_jax, self._compiler, self._recipe = by_jax, Compiler(**options), (function, options, jax_options)
         return self
@@ -47,15 +48,15 @@ class Jitted(Dispatcher):
         named = functools.reduce(lambda scope, part: getattr(scope, part, None), name.split("."), sys.modules.get(self.__module__))
         return name if named is self else (type(self), self._recipe)
 
-    def trace(self, *args: Any, **kwargs: Any) -> jax.stages.Traced:
+    def trace(self, /, *args: Any, **kwargs: Any) -> jax.stages.Traced:
         """`jax.jit`'s method of this name."""
         return self._by_jax.trace(*args, **kwargs)
 
-    def lower(self, *args: Any, **kwargs: Any) -> jax.stages.Lowered:
+    def lower(self, /, *args: Any, **kwargs: Any) -> jax.stages.Lowered:
         """`jax.jit`'s method of this name. `tensorlift.compile` takes the result's `as_text()`."""
         return self._by_jax.lower(*args, **kwargs)
 
-    def eval_shape(self, *args: Any, **kwargs: Any) -> Any:
+    def eval_shape(self, /, *args: Any, **kwargs: Any) -> Any:
         """`jax.jit`'s method of this name."""
         return self._by_jax.eval_shape(*args, **kwargs)
 

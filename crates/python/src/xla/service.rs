@@ -1,10 +1,9 @@
 //! The client that compiles and feeds, and the buffers that its executables take.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use pyo3::prelude::*;
-use tensorlift::{Buffer, Client, ClientOptions, CompileOptions, ErrorKind, catch_panic};
+use tensorlift::{Buffer, Client, ClientOptions, CompileOptions, catch_panic};
 
 use super::computation::XlaComputation;
 use super::values::{count, describe, to_literal, to_shape};
@@ -12,6 +11,7 @@ use crate::arrays::to_python;
 use crate::errors::raise;
 use crate::executable::{Arguments, Executable};
 use crate::host::Hosts;
+use crate::interrupt::wait;
 
 #[pyclass(frozen, module = "tensorlift._native")]
 pub struct XlaService {
@@ -51,16 +51,6 @@ impl XlaService {
         let (py, shape) = (shape.py(), to_shape(shape)?);
         let feed = self.client.outfeed(count("a replica's number", replica)?).map_err(raise)?;
         to_python(py, wait(py, |timeout| feed.pop_timeout(&shape, timeout))?)
-    }
-}
-
-/// Waits without the GIL, a short while at a time, so that Python can act on Ctrl-C and other signals.
-fn wait<T: Send>(py: Python<'_>, attempt: impl Fn(Duration) -> tensorlift::Result<T> + Sync) -> PyResult<T> {
-    loop {
-        match py.detach(|| attempt(Duration::from_millis(50))) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => py.check_signals()?,
-            outcome => return outcome.map_err(raise),
-        }
     }
 }
 
