@@ -227,8 +227,11 @@ def test_errors_name_the_python_line():
     def narrow(x):
         return x.astype(jnp.float8_e5m2)
 
+    source = "jax.jit(lambda x: jax.ffi.ffi_call('lapack_sunknown_ffi', x)(x))"
+    library_function = eval(compile(source, "site-packages/library.py", "eval"))
+
     def refused_in_a_library(x):
-        return jax.scipy.linalg.sqrtm(x[:, :2])
+        return library_function(x)
 
     for function in [refused, failing, narrow, refused_in_a_library]:
         with pytest.raises(tensorlift.Error, match=f"test_jit.py:{function.__code__.co_firstlineno + 1}"):
