@@ -134,6 +134,31 @@ fn with_constant(b: &mut Builder, op: Binary, x: Value, y: Value, constant: i64)
         | (And, -1) => Some(x),
         (Multiply | And, 0) | (Or, -1) => Some(y),
         (Multiply, 2..) if constant.count_ones() == 1 => Some(b.binary_with(ShiftLeft, x, constant.ilog2().into())),
+        (And, 0xff | 0xffff) => low_bits_of(b, x, constant.count_ones()).map(|x| b.binary(op, x, y)),
+        (ShiftLeft, 16 | 24) if b.type_of(x) == Type::I32 => {
+            low_bits_of(b, x, 32 - constant as u32).map(|x| b.binary(op, x, y))
+        }
         _ => None,
     }
+}
+
+/// A cheaper value with the same low `bits`: a narrow integer need not wrap between one sum or product and the next.
+fn low_bits_of(b: &mut Builder, value: Value, bits: u32) -> Option<Value> {
+    use Binary::*;
+    let function = b.function();
+    let by_constant = |value: Value, wanted: Binary| match *function.inst(value) {
+        Inst::Binary(op, x, y) if op == wanted && b.depth(x) <= b.depth(value) => Some((x, function.constant(y)?)),
+        _ => None,
+    };
+    let unwrapped = |value: Value| {
+        let masked = by_constant(value, And).filter(|&(_, mask)| mask.trailing_ones() >= bits);
+        let extended = || {
+            let (raised, count) = by_constant(value, ShiftRightArithmetic)?;
+            by_constant(raised, ShiftLeft).filter(|&(_, up)| up == count && count <= u64::from(32 - bits))
+        };
+        masked.or_else(extended).map(|(x, _)| x)
+    };
+    let Inst::Binary(op @ (Add | Subtract | Multiply), x, y) = *function.inst(value) else { return None };
+    let plain = [x, y].map(|operand| unwrapped(operand).unwrap_or(operand));
+    (plain != [x, y]).then(|| b.binary(op, plain[0], plain[1]))
 }

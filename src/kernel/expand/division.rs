@@ -9,9 +9,20 @@ pub fn by_constant(x: Term, greatest: u64, divisor: u64) -> Term {
     if divisor.is_power_of_two() {
         return x >> i64::from(shift);
     }
-    let (scale, divisor) = (1u128 << (x.ty().bits() + shift), u128::from(divisor));
-    let reciprocal = scale.div_ceil(divisor);
-    if (reciprocal * divisor - scale) * u128::from(greatest) < scale {
+    let (width, divisor, greatest) = (x.ty().bits(), u128::from(divisor), u128::from(greatest));
+    let exact_reciprocal = |scale: u128| {
+        Some(scale.div_ceil(divisor)).filter(|reciprocal| (reciprocal * divisor - scale) * greatest < scale)
+    };
+    // The whole product with a narrow element fits its lane.
+    let narrow_shift = width / 2 + shift;
+    if greatest >> (width / 2) == 0
+        && narrow_shift < width
+        && let Some(reciprocal) = exact_reciprocal(1 << narrow_shift)
+    {
+        return (x * reciprocal as i64) >> i64::from(narrow_shift);
+    }
+    let scale = 1u128 << (width + shift);
+    if let Some(reciprocal) = exact_reciprocal(scale) {
         return x.binary(Binary::MultiplyHighUnsigned, reciprocal as i64) >> i64::from(shift);
     }
     // One more bit always suffices. That reciprocal's top bit does not fit a register, and stands for adding `x`.

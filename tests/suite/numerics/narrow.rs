@@ -1,7 +1,7 @@
 //! Elements narrower than a lane are right when several share one, and when they are gathered as words.
 
 use tensorlift::ElementType::{self, *};
-use tensorlift::{BinaryOp, GatherAxes, Tensor, Value};
+use tensorlift::{BinaryOp, GatherAxes, Literal, Tensor, Value};
 
 use crate::ops::data::*;
 use crate::ops::elementwise::{INTEGER_OPS, integer_binary};
@@ -9,6 +9,7 @@ use crate::ops::runner::{Runner, on_every_backend};
 
 on_every_backend!(
     no_op_carries_into_the_next_element,
+    every_element_divides_by_a_constant_and_wraps_beside_wider_data,
     shifts_keep_to_their_own_element,
     comparisons_follow_the_sign_of_the_type,
     rows_of_any_length_keep_their_borders,
@@ -38,6 +39,22 @@ fn no_op_carries_into_the_next_element(runner: &Runner) {
         }
         let absolute = |a: i128| wrapped(element, a.abs());
         check_pairs(runner, element, |a, b| (-a ^ !b) * 77 + a.abs(), |a, b| (-a ^ !b) * 77 + absolute(a));
+    }
+}
+
+fn every_element_divides_by_a_constant_and_wraps_beside_wider_data(runner: &Runner) {
+    for element in NARROW {
+        let (least, greatest) = limits(element);
+        let each = |result, op: &dyn Fn(i128) -> i128| integers(result, (least..=greatest).map(op));
+        let divisors = [3, 7, 10, 127, greatest / 2 + 2, greatest];
+        let quotients = divisors.map(|divisor| each(element, &|x| x / divisor));
+        runner.check(
+            [&each(element, &|x| x)],
+            |b, [x]| b.tuple(divisors.map(|divisor| x / b.constant(integers(element, [divisor])).reshape([]))),
+            Literal::Tuple(quotients.map(Literal::from).into()),
+        );
+        let expected = each(I32, &|x| wrapped(element, (x * x + 77) * 5 - x) * 3);
+        runner.check([&each(element, &|x| x)], |_, [x]| ((x * x + 77) * 5 - x).convert(I32) * 3, expected);
     }
 }
 
