@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.scipy import linalg
 from jax.scipy.linalg import cho_factor, cho_solve
 
 from workload import Arrays, complex_normal, gain, invertible, normal, positive_definite, sized
@@ -87,3 +88,35 @@ def log_filterbank(audio: Array, bands: Array) -> Array:
     """Speech: band energies of overlapping 400-sample frames."""
     frames = audio[:, jnp.arange(0, audio.shape[1] - 400, 160)[:, None] + jnp.arange(400)]
     return jnp.log(jnp.abs(jnp.fft.rfft(frames * jnp.hanning(400))) ** 2 @ bands)
+
+
+@sized(lambda n: [normal(n, 17, 3), normal(n, 17, 3)], small=(1,), large=(1_009,), tolerance=2e-5)
+def aligned_deviation(first: Array, second: Array) -> Array:
+    """Structural biology: the squared deviation of two shapes after the best orthogonal map."""
+    first, second = (points - points.mean(1, keepdims=True) for points in (first, second))
+    overlap = jnp.linalg.svd(first.mT @ second, compute_uv=False).sum(-1)
+    return (first**2 + second**2).sum((1, 2)) - 2 * overlap
+
+
+@sized(
+    lambda b, n: [positive_definite(b, n, dtype=np.float64), normal(b, n, dtype=np.float64)],
+    small=(1, 5), large=(61, 43), tolerance=1e-11, x64=True
+)
+def efficient_portfolios(covariance: Array, returns: Array) -> Array:
+    """Finance: the weights of least variance and of best return for risk, by one Cholesky factor."""
+    sides = jnp.stack([jnp.ones_like(returns), returns], -1)
+    return linalg.cho_solve((jnp.linalg.cholesky(covariance), True), sides)
+
+
+@sized(lambda n: [normal(n, 6), gain(n)], small=(1,), large=(3_001,), tolerance=5e-5)
+def principal_stresses(components: Array, pressure: Array) -> Arrays:
+    """Solid mechanics: the eigenvalues of each element's stress, and its greatest shear."""
+    values = jnp.linalg.eigvalsh(components[:, np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])])
+    return values - pressure[:, None], (values[:, 2] - values[:, 0]) / 2
+
+
+@sized(lambda h, w: [normal(h, w), normal(h, w)], small=(6, 10), large=(243, 320), tolerance=1e-4)
+def phase_correlation(first: Array, second: Array) -> Array:
+    """Microscopy: the evidence for each shift between two images."""
+    cross = jnp.fft.rfft2(first) * jnp.fft.rfft2(second).conj()
+    return jnp.fft.fftshift(jnp.fft.irfft2(cross / (jnp.abs(cross) + 1), first.shape))

@@ -5,39 +5,42 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from workload import Arrays, complex_normal, filters, normal, sized, weights
+from workload import (
+    complex_normal,
+    gain,
+    normal,
+    signed_bytes,
+    sized,
+)
 
 
 @sized(
-    lambda n, r: [normal(n, n + 2, n + 4, dtype=np.float64), *(normal(n + k, r, dtype=np.float64) for k in (2, 4))],
-    small=(5, 3), large=(79, 23), tolerance=1e-12, x64=True
+    lambda e, p: [normal(e, p, p, p, dtype=np.float64), normal(p, p, dtype=np.float64)],
+    small=(1, 3),
+    large=(307, 7),
+    tolerance=1e-12,
+    x64=True,
 )
-def khatri_rao_product(tensor: Array, second: Array, third: Array) -> Array:
-    """Chemometrics: one factor's right-hand side in a canonical polyadic decomposition."""
-    return jnp.einsum("ijk,jr,kr->ir", tensor, second, third)
+def spectral_element_gradient(field: Array, slopes: Array) -> Array:
+    """Fluids: the derivative along each axis within each cubic element."""
+    return jnp.stack([jnp.moveaxis(jnp.tensordot(field, slopes, (axis, 1)), -1, axis) for axis in (1, 2, 3)], axis=1)
 
 
-@sized(
-    lambda t, d, r: [normal(t, d), weights(d, d), weights(d, r), weights(r, d)],
-    small=(3, 19, 2), large=(173, 383, 12), tolerance=2e-5
-)
-def low_rank_adapter_gradient(x: Array, frozen: Array, down: Array, up: Array) -> Arrays:
-    """Language models: the gradients of a low-rank update beside a frozen layer."""
-    return jax.grad(lambda down, up: jnp.square(jnp.tanh(x @ frozen + x @ down @ up)).mean(), (0, 1))(down, up)
+@sized(lambda q, n, d: [signed_bytes(q, d), signed_bytes(n, d), gain(n)], small=(2, 5, 19), large=(19, 2_003, 200), tolerance=1e-5)
+def quantised_search(queries: Array, vectors: Array, scales: Array) -> Array:
+    """Retrieval: the best score of each query among eight-bit vectors."""
+    return (jnp.einsum("qd,nd->qn", queries, vectors, preferred_element_type=jnp.int32) * scales).max(1)
 
 
-@sized(
-    lambda t, c: [normal(2, c, t), filters(c, 1, 15), filters(2 * c, c, 1)], small=(23, 3), large=(499, 144), tolerance=2e-5
-)
-def conformer_convolution(x: Array, depthwise: Array, pointwise: Array) -> Array:
-    """Speech: a gated pointwise convolution, then a depthwise one along time."""
-    gated = jax.nn.glu(lax.conv(x, pointwise, (1,), "VALID"), axis=1)
-    return jax.nn.silu(lax.conv_general_dilated(gated, depthwise, (1,), "SAME", feature_group_count=x.shape[1]))
+@sized(lambda s, c: [normal(3, s, s + 8, 3), normal(4, 4, 3, c, std=0.15), gain(c)], small=(8, 5), large=(108, 72), tolerance=2e-5)
+def patch_stem(images: Array, kernel: Array, scale: Array) -> Array:
+    """Vision: embed 4x4 patches by a strided convolution, and normalise each."""
+    patches = lax.conv_general_dilated(images, kernel, (4, 4), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+    return jax.nn.standardize(patches) * scale
 
 
-@sized(lambda q: [complex_normal(*[4] * q), complex_normal(q, 4, 4)], small=(2,), large=(8,), tolerance=2e-5)
-def qudit_circuit(state: Array, gates: Array) -> Array:
-    """Quantum computing: one gate on each four-level system of a state vector."""
-    for axis, gate in enumerate(gates):
-        state = jnp.moveaxis(jnp.tensordot(gate, state, (1, axis)), 0, axis)
-    return state
+@sized(lambda n, taps: [complex_normal(3, 1, n), complex_normal(2, 1, taps)], small=(31, 5), large=(20_011, 47), tolerance=2e-5)
+def pulse_compression(echoes: Array, chirps: Array) -> Array:
+    """Radar: the power of each echo after each matched filter."""
+    matched = lax.conv(echoes, chirps.conj(), (1,), "VALID")
+    return matched.real**2 + matched.imag**2

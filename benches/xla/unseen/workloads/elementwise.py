@@ -3,41 +3,57 @@
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy import special
 
-from workload import EXACT, Arrays, integers, pixels, sized, uniform
+from workload import (
+    EXACT,
+    Arrays,
+    gain,
+    integers,
+    normal,
+    sized,
+    uniform,
+)
+
+
+@sized(lambda h, w: [uniform(h, w, 3, low=0.01, high=1)], small=(3, 5), large=(283, 419), tolerance=2e-5)
+def perceptual_colours(rgb: Array) -> Array:
+    """Imaging: lightness and two opponent channels, from cube roots of mixed primaries."""
+    x, y, z = (
+        jnp.cbrt(a * rgb[..., 0] + b * rgb[..., 1] + (1 - a - b) * rgb[..., 2])
+        for a, b in [(0.43, 0.38), (0.21, 0.72), (0.02, 0.11)]
+    )
+    return jnp.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)
+
+
+@sized(lambda n: [integers(n, 3, high=2**21, dtype=np.int64)], small=(11,), large=(100_003,), tolerance=EXACT, x64=True)
+def morton_codes(cells: Array) -> Array:
+    """Spatial indexing: interleave the bits of three coordinates."""
+    for shift, mask in [
+        (32, 0x1F00000000FFFF),
+        (16, 0x1F0000FF0000FF),
+        (8, 0x100F00F00F00F00F),
+        (4, 0x10C30C30C30C30C3),
+        (2, 0x1249249249249249),
+    ]:
+        cells = (cells | cells << shift) & mask
+    return cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2
+
+
+@sized(lambda g, c: [integers(c, g, high=60), gain(c, g), gain(g)], small=(7, 3), large=(503, 131), tolerance=5e-5)
+def count_likelihood(counts: Array, means: Array, dispersion: Array) -> Array:
+    """Genomics: the negative binomial log probability of each count."""
+    odds = special.gammaln(counts + dispersion) - special.gammaln(dispersion) - special.gammaln(counts + 1.0)
+    return odds + counts * jnp.log(means / (means + dispersion)) - dispersion * jnp.log1p(means / dispersion)
 
 
 @sized(
-    lambda n: [uniform(n, 2, low=-1.5, high=1.5, dtype=np.float64) for _ in range(2)],
-    small=(13,), large=(70_001,), tolerance=1e-10, x64=True
+    lambda n, m: [normal(n, m, dtype=jnp.bfloat16), normal(n, m), normal(n, m, dtype=jnp.bfloat16)],
+    small=(3, 11),
+    large=(509, 769),
+    tolerance=1e-2,
 )
-def distance_and_bearing(start: Array, end: Array) -> Arrays:
-    """Geodesy: the great-circle distance and the initial bearing between latitudes and longitudes."""
-    (a, b), (rise, turn) = (start[:, 0], end[:, 0]), (end - start).T
-    chord = jnp.sin(rise / 2) ** 2 + jnp.cos(a) * jnp.cos(b) * jnp.sin(turn / 2) ** 2
-    north = jnp.cos(a) * jnp.sin(b) - jnp.sin(a) * jnp.cos(b) * jnp.cos(turn)
-    return 2 * jnp.arcsin(jnp.sqrt(chord)), jnp.arctan2(jnp.sin(turn) * jnp.cos(b), north)
-
-
-@sized(lambda h, w: [pixels(h, w, 3), pixels(h, w, 3), pixels(h, w, 1)], small=(7, 11), large=(541, 719), tolerance=EXACT)
-def alpha_composite(front: Array, back: Array, alpha: Array) -> Array:
-    """Graphics: blend two eight-bit images in sixteen bits."""
-    cover = alpha.astype(jnp.uint16)
-    return ((front * cover + back * (255 - cover) + 127) // 255).astype(jnp.uint8)
-
-
-@sized(lambda n: [integers(n, high=2**31)], small=(37,), large=(400_009,), tolerance=EXACT)
-def civil_date(seconds: Array) -> Arrays:
-    """Databases: the year, month and day of a Unix time."""
-    era, days = jnp.divmod(seconds // 86_400 + 719_468, 146_097)
-    year = (days - days // 1460 + days // 36_524 - days // 146_096) // 365
-    day = days - (365 * year + year // 4 - year // 100)
-    month = (5 * day + 2) // 153
-    return year + 400 * era + (month >= 10), (month + 2) % 12 + 1, day - (153 * month + 2) // 5 + 1
-
-
-@sized(lambda c, n: [integers(c, n, low=-32_767, high=32_768, dtype=np.int16)], small=(2, 53), large=(6, 96_001), tolerance=1e-5)
-def mu_law(samples: Array) -> Array:
-    """Audio: compress sixteen-bit samples on a logarithmic scale."""
-    x = samples / 32_768
-    return jnp.sign(x) * jnp.log1p(255 * jnp.abs(x)) / np.log(256)
+def sign_momentum_update(parameters: Array, momentum: Array, gradient: Array) -> Arrays:
+    """Training: step half-precision parameters by the sign of a single-precision average."""
+    direction = jnp.sign(0.9 * momentum + 0.1 * gradient.astype(jnp.float32))
+    return (0.999 * parameters.astype(jnp.float32) - 1e-3 * direction).astype(parameters.dtype), 0.99 * momentum + 0.01 * gradient

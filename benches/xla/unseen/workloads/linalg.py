@@ -5,36 +5,47 @@ import numpy as np
 from jax import Array
 from jax.scipy import linalg
 
-from workload import Arrays, gain, normal, positive_definite, sized
+from workload import (
+    Arrays,
+    gain,
+    invertible,
+    normal,
+    positive_definite,
+    sized,
+)
 
 
-@sized(lambda n: [normal(n, 17, 3), normal(n, 17, 3)], small=(1,), large=(1_009,), tolerance=2e-5)
-def aligned_deviation(first: Array, second: Array) -> Array:
-    """Structural biology: the squared deviation of two shapes after the best orthogonal map."""
-    first, second = (points - points.mean(1, keepdims=True) for points in (first, second))
-    overlap = jnp.linalg.svd(first.mT @ second, compute_uv=False).sum(-1)
-    return (first**2 + second**2).sum((1, 2)) - 2 * overlap
+@sized(lambda b, n: [normal(b, n, 5), normal(b, n), gain(b, n)], small=(1, 9), large=(701, 41), tolerance=1e-4)
+def weighted_regressions(features: Array, targets: Array, shares: Array) -> Array:
+    """Statistics: many small ridge regressions, by their normal equations."""
+    weighted = features.mT * shares[:, None]
+    return jnp.linalg.solve(weighted @ features + jnp.eye(5), weighted @ targets[..., None])
 
 
 @sized(
-    lambda b, n: [positive_definite(b, n, dtype=np.float64), normal(b, n, dtype=np.float64)],
-    small=(1, 5), large=(61, 43), tolerance=1e-11, x64=True
+    lambda n, k: [positive_definite(n, dtype=np.float64), normal(n, k, dtype=np.float64)],
+    small=(7, 2),
+    large=(313, 19),
+    tolerance=1e-10,
+    x64=True,
 )
-def efficient_portfolios(covariance: Array, returns: Array) -> Array:
-    """Finance: the weights of least variance and of best return for risk, by one Cholesky factor."""
-    sides = jnp.stack([jnp.ones_like(returns), returns], -1)
-    return linalg.cho_solve((jnp.linalg.cholesky(covariance), True), sides)
+def subspace_iteration(matrix: Array, basis: Array) -> Array:
+    """Structural dynamics: three rounds of multiplying and orthogonalising, then the Ritz values."""
+    for _ in range(3):
+        basis = jnp.linalg.qr(matrix @ basis)[0]
+    return jnp.linalg.eigvalsh(basis.T @ matrix @ basis)
 
 
-@sized(lambda n: [normal(n, 6), gain(n)], small=(1,), large=(3_001,), tolerance=5e-5)
-def principal_stresses(components: Array, pressure: Array) -> Arrays:
-    """Solid mechanics: the eigenvalues of each element's stress, and its greatest shear."""
-    values = jnp.linalg.eigvalsh(components[:, np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])])
-    return values - pressure[:, None], (values[:, 2] - values[:, 0]) / 2
+@sized(lambda b, n: [invertible(b, n), normal(b, n, 3)], small=(1, 4), large=(127, 21), tolerance=1e-4)
+def linear_flow(matrices: Array, samples: Array) -> Arrays:
+    """Generative models: invert a linear layer by its LU factors, with the log determinant."""
+    factors = linalg.lu_factor(matrices)
+    return linalg.lu_solve(factors, samples), jnp.log(jnp.abs(jnp.diagonal(factors[0], axis1=1, axis2=2))).sum(1)
 
 
-@sized(lambda h, w: [normal(h, w), normal(h, w)], small=(6, 10), large=(243, 320), tolerance=1e-4)
-def phase_correlation(first: Array, second: Array) -> Array:
-    """Microscopy: the evidence for each shift between two images."""
-    cross = jnp.fft.rfft2(first) * jnp.fft.rfft2(second).conj()
-    return jnp.fft.fftshift(jnp.fft.irfft2(cross / (jnp.abs(cross) + 1), first.shape))
+@sized(lambda c, n: [normal(c, n)], small=(1, 21), large=(59, 1_500), tolerance=1e-4)
+def autocorrelations(series: Array) -> Array:
+    """Time series: each one's correlation with its own past, through a padded transform."""
+    spectrum = jnp.fft.rfft(series - series.mean(1, keepdims=True), 2 * series.shape[1])
+    lags = jnp.fft.irfft(spectrum * spectrum.conj())[:, : series.shape[1]]
+    return lags / lags[:, :1]

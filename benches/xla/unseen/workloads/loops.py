@@ -5,70 +5,66 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from workload import EXACT, Arrays, Pair, gain, integers, normal, sized, uniform
-
-
-@sized(lambda n, m: [uniform(n, m, low=0, high=2)], small=(5, 7), large=(211, 179), tolerance=2e-5)
-def sinkhorn(cost: Array) -> Array:
-    """Optimal transport: twenty rounds of scaling, in logarithms."""
-
-    def scale(_: Array, potentials: Pair) -> Pair:
-        rows = -jax.nn.logsumexp(potentials[1] - cost, axis=1)
-        return rows, -jax.nn.logsumexp(rows[:, None] - cost, axis=0)
-
-    rows, columns = lax.fori_loop(0, 20, scale, (jnp.zeros(len(cost)), jnp.zeros(cost.shape[1])))
-    return jnp.exp(rows[:, None] + columns - cost)
-
-
-@sized(
-    lambda n, steps: [uniform(n, low=80, high=120, dtype=np.float64), gain(steps)],
-    small=(2, 11), large=(23, 257), tolerance=1e-11, x64=True
+from workload import (
+    Arrays,
+    Pair,
+    gain,
+    integers,
+    normal,
+    sized,
+    uniform,
 )
-def american_puts(strikes: Array, levels: Array) -> Array:
-    """Finance: options that can be exercised early, backwards through a binomial tree."""
-    prices = 100 * jnp.exp(0.01 * (2 * jnp.arange(len(levels)) - len(levels)))
-
-    def step_back(_: Array, state: Pair) -> Pair:
-        values, prices = state[0], state[1] * np.exp(0.01)
-        held = 0.4999 * (values + jnp.roll(values, -1, axis=1))
-        return jnp.maximum(held, strikes[:, None] - prices), prices
-
-    return lax.fori_loop(1, len(levels), step_back, (jnp.maximum(strikes[:, None] - prices, 0), prices))[0][:, 0]
 
 
-@sized(
-    lambda n, t: [integers(n, t, high=256, dtype=np.uint8), integers(256, high=2**31)],
-    small=(2, 29), large=(97, 1_499), tolerance=EXACT
-)
-def table_checksums(packets: Array, table: Array) -> Array:
-    """Networking: a table-driven checksum of each packet."""
+@sized(lambda b, t, s: [normal(b, t, s)], small=(1, 7, 5), large=(13, 311, 83), tolerance=2e-5)
+def alignment_likelihood(scores: Array) -> Array:
+    """Speech: the log sum over all monotonic alignments, for a batch that is the outer axis."""
 
-    def absorb(state: Array, byte: Array) -> tuple[Array, None]:
-        return table[(state ^ byte) & 255] ^ (state >> 8), None
+    def advance(paths: Array, frame: Array) -> tuple[Array, None]:
+        return jnp.logaddexp(paths, jnp.concatenate([jnp.full(1, -1e4), paths[:-1]])) + frame, None
 
-    return jax.vmap(lambda packet: lax.scan(absorb, jnp.int32(1), packet)[0])(packets)
+    start = jnp.where(jnp.arange(scores.shape[2]) == 0, 0.0, -1e4)
+    return jax.vmap(lambda frames: lax.scan(advance, start, frames)[0][-1])(scores)
 
 
-@sized(lambda t: [uniform(4, low=0.1, high=0.4), uniform(t, low=0, high=0.1)], small=(19,), large=(3_001,), tolerance=1e-3)
-def epidemic_fit_gradient(rates: Array, reported: Array) -> Arrays:
-    """Epidemiology: the misfit of a four-compartment model, and its gradient."""
-
-    def misfit(rates: Array) -> Array:
-        def day(state: Array, cases: Array) -> Pair:
-            flows = rates * state * jnp.array([4 * state[2], 1, 1, 0.1])
-            return state + 0.1 * (jnp.roll(flows, 1) - flows), (flows[1] - cases) ** 2
-
-        return lax.scan(day, jnp.array([0.97, 0.02, 0.01, 0.0]), reported)[1].mean()
-
-    return jax.value_and_grad(misfit)(rates)
+@sized(lambda s, a: [integers(s, a, 3, high=s), normal(s, a)], small=(7, 2), large=(1_201, 5), tolerance=1e-5)
+def value_iteration(successors: Array, rewards: Array) -> Array:
+    """Planning: forty Bellman backups, where each action has three outcomes."""
+    return lax.fori_loop(0, 40, lambda _, values: (rewards + 0.9 * values[successors].mean(-1)).max(1), jnp.zeros(len(rewards)))
 
 
-@sized(lambda n, d: [normal(n, d)], small=(13, 3), large=(4_001, 3), tolerance=1e-5)
-def farthest_points(points: Array) -> Array:
-    """Geometry: the covering radius as each point farthest from those chosen is added."""
+@sized(lambda n, t: [gain(n), uniform(t, low=0, high=0.4)], small=(3, 17), large=(331, 997), tolerance=1e-4)
+def catchment_runoff(capacity: Array, rain: Array) -> Arrays:
+    """Hydrology: two linked reservoirs for each catchment, with the total flow of each day."""
 
-    def choose(nearest: Array, _: None) -> Pair:
-        nearest = jnp.minimum(nearest, jnp.square(points - points[nearest.argmax()]).sum(1))
-        return nearest, nearest.max()
+    def day(stores: Pair, rain: Array) -> tuple[Pair, Array]:
+        spill = rain * (stores[0] / capacity) ** 2
+        return (jnp.minimum(0.9 * stores[0] + rain - spill, capacity), 0.8 * stores[1] + spill), 0.2 * stores[1].sum()
 
-    return lax.scan(choose, jnp.full(len(points), jnp.inf), length=min(64, len(points) // 2))[1]
+    (soil, _), flow = lax.scan(day, (capacity / 2, jnp.zeros_like(capacity)), rain)
+    return soil, flow
+
+
+@sized(lambda n: [uniform(n, 12, low=1, high=9, dtype=np.float64)], small=(2,), large=(2_003,), tolerance=1e-8, x64=True)
+def internal_rates(payments: Array) -> Array:
+    """Finance: Newton's method until each investment's rate of return has converged."""
+
+    def solve(payments: Array) -> Array:
+        def excess(discount: Array) -> Array:
+            return jnp.polyval(payments, discount) * discount - 30
+
+        return lax.while_loop(lambda x: jnp.abs(excess(x)) > 1e-11, lambda x: x - excess(x) / jax.grad(excess)(x), jnp.ones(()))
+
+    return 1 / jax.vmap(solve)(payments) - 1
+
+
+@sized(lambda n, k: [uniform(n, k, low=0.1, high=1), gain(n, 7), gain(7, k)], small=(5, 9), large=(223, 157), tolerance=1e-4)
+def nonnegative_factors(data: Array, left: Array, right: Array) -> Arrays:
+    """Topic models: fifteen multiplicative updates of two thin factors."""
+
+    def update(_: Array, factors: Arrays) -> Arrays:
+        left, right = factors
+        right = right * (left.T @ data) / (left.T @ left @ right)
+        return left * (data @ right.T) / (left @ (right @ right.T)), right
+
+    return lax.fori_loop(0, 15, update, (left, right))

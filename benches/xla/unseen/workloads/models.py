@@ -4,56 +4,66 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from workload import Arrays, Pair, filters, gain, normal, sized, weights
+from workload import (
+    Arrays,
+    filters,
+    integers,
+    normal,
+    sized,
+    weights,
+)
 
 
 @sized(
-    lambda t, d, e: [normal(t, d), weights(d, e), normal(e, d, 2 * d, std=d**-0.5), normal(e, 2 * d, d, std=d**-0.5)],
-    small=(3, 7, 3), large=(131, 88, 6), tolerance=2e-5
+    lambda t, d: [normal(2, t, d), weights(t, t), weights(d, 2 * d), weights(2 * d, d)],
+    small=(3, 5),
+    large=(99, 120),
+    tolerance=5e-5,
 )
-def mixture_of_experts(x: Array, router: Array, first: Array, second: Array) -> Array:
-    """Language models: each token's two best experts, with every expert run densely."""
-    scores, chosen = lax.top_k(x @ router, 2)
-    gates = (jax.nn.softmax(scores)[..., None] * jax.nn.one_hot(chosen, router.shape[1])).sum(1)
-    return x + jnp.einsum("te,eth,ehd->td", gates, jax.nn.gelu(jnp.einsum("td,edh->eth", x, first)), second)
+def mixer_gradient(x: Array, across: Array, up: Array, down: Array) -> Arrays:
+    """Vision: the gradients of a block that mixes tokens and then channels."""
+
+    def loss(across: Array, up: Array, down: Array) -> Array:
+        y = x + jax.nn.gelu(jax.nn.standardize(x).mT @ across).mT
+        return jnp.square(y + jax.nn.gelu(jax.nn.standardize(y) @ up) @ down).mean()
+
+    return jax.grad(loss, (0, 1, 2))(across, up, down)
 
 
 @sized(
-    lambda t, d, n: [normal(t, d), weights(d, 2 * n + d), gain(d, n)], small=(5, 6, 2), large=(257, 112, 16), tolerance=5e-5
+    lambda b, d: [normal(b, 2 * d), normal(b, 3 * d), weights(2 * d, d), weights(3 * d, d)],
+    small=(3, 4),
+    large=(227, 67),
+    tolerance=1e-4,
 )
-def selective_state_space(x: Array, projection: Array, decay: Array) -> Array:
-    """Sequence models: a linear recurrence whose step size and maps depend on the input."""
-    n = decay.shape[1]
-    into, out, steps = jnp.split(x @ projection, [n, 2 * n], axis=1)
+def contrastive_gradient(images: Array, texts: Array, first: Array, second: Array) -> Arrays:
+    """Retrieval: the gradients of a symmetric softmax over all pairs in a batch."""
 
-    def advance(state: Array, token: Arrays) -> Pair:
-        x, into, out, step = token
-        state = jnp.exp(-step[:, None] * decay) * state + (step * x)[:, None] * into
-        return state, state @ out
+    def loss(first: Array, second: Array) -> Array:
+        a, b = (x / jnp.linalg.norm(x, axis=1, keepdims=True) for x in (images @ first, texts @ second))
+        return -jnp.diag(jax.nn.log_softmax(5 * a @ b.T, 0) + jax.nn.log_softmax(5 * a @ b.T, 1)).mean()
 
-    return lax.scan(advance, jnp.zeros_like(decay), (x, into, out, jax.nn.softplus(steps)))[1] * jax.nn.silu(x)
+    return jax.grad(loss, (0, 1))(first, second)
 
 
 @sized(
-    lambda b, d, z: [normal(b, d), normal(b, z), weights(d, 2 * z), weights(z, d)],
-    small=(2, 11, 3), large=(251, 601, 37), tolerance=5e-5
+    lambda n, d: [normal(n, d), integers(n, 9, high=n), weights(d, d), weights(2, d)],
+    small=(5, 4),
+    large=(1_499, 40),
+    tolerance=2e-5,
 )
-def autoencoder_gradient(x: Array, noise: Array, encoder: Array, decoder: Array) -> Arrays:
-    """Generative models: the gradients of a variational bound."""
-
-    def loss(encoder: Array, decoder: Array) -> Array:
-        mean, spread = jnp.split(x @ encoder, 2, axis=1)
-        logits = jnp.tanh(mean + jnp.exp(spread / 2) * noise) @ decoder
-        return (jax.nn.softplus(logits) - (x > 0) * logits).sum() + (mean**2 + jnp.exp(spread) - spread).sum() / 2
-
-    return jax.grad(loss, (0, 1))(encoder, decoder)
+def graph_attention(x: Array, neighbours: Array, projection: Array, scorer: Array) -> Array:
+    """Graphs: each node attends to nine neighbours."""
+    h = x @ projection
+    own, other = scorer @ h.T
+    shares = jax.nn.softmax(jax.nn.leaky_relu(own[:, None] + other[neighbours]))
+    return jax.nn.elu(jnp.einsum("nk,nkd->nd", shares, h[neighbours]))
 
 
-@sized(
-    lambda s, c: [normal(2, c, s, s), filters(c, c, 3, 3), weights(c, c // 2), weights(c // 2, c)],
-    small=(5, 4), large=(27, 56), tolerance=2e-5
-)
-def squeeze_and_excite(x: Array, kernel: Array, squeeze: Array, excite: Array) -> Array:
-    """Vision: a residual NCHW block whose channels are gated by their means."""
-    y = jax.nn.hard_swish(lax.conv(x, kernel, (1, 1), "SAME"))
-    return x + y * jax.nn.sigmoid(jax.nn.relu(y.mean((2, 3)) @ squeeze) @ excite)[..., None, None]
+@sized(lambda t, c: [normal(1, c, t), *(filters(2 * c, c, 2) for _ in range(4))], small=(19, 2), large=(2_003, 24), tolerance=2e-5)
+def gated_dilated_stack(x: Array, *kernels: Array) -> Array:
+    """Audio: four causal gated layers whose reach doubles."""
+    for level, kernel in enumerate(kernels):
+        signal, gate = jnp.split(lax.conv_general_dilated(x, kernel, (1,), [(2**level, 0)], rhs_dilation=(2**level,)), 2, axis=1)
+        x = x + jnp.tanh(signal) * jax.nn.sigmoid(gate)
+    return x

@@ -5,43 +5,48 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from workload import EXACT, Arrays, booleans, gain, normal, sized, uniform
+from workload import (
+    Arrays,
+    booleans,
+    complex_normal,
+    distinct,
+    gain,
+    normal,
+    sized,
+)
 
 
 @sized(
-    lambda n, m: [uniform(n, 4, low=0.1, high=1), uniform(m, 4, low=0.1, high=1)],
-    small=(5, 3), large=(3_001, 97), tolerance=1e-5
+    lambda n, m: [normal(n, 3, dtype=np.float64), normal(m, 3, dtype=np.float64), gain(m)],
+    small=(3, 5),
+    large=(401, 307),
+    tolerance=1e-6,
+    x64=True,
 )
-def best_box_overlap(boxes: Array, truths: Array) -> Arrays:
-    """Detection: the greatest intersection over union of each box, and of each true one."""
-    a, b = boxes[:, None], truths[None]
-    sides = jnp.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - jnp.maximum(a[..., :2], b[..., :2])
-    shared = jnp.maximum(sides, 0).prod(-1)
-    overlap = shared / (a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared)
-    return overlap.max(1), overlap.max(0)
+def wire_field(places: Array, wire: Array, currents: Array) -> Array:
+    """Magnetics: the field of each piece of a closed wire, summed at each place."""
+    gap = places[:, None] - wire
+    pieces = jnp.cross((jnp.roll(wire, -1, 0) - wire) * currents[:, None], gap)
+    return (pieces * (jnp.square(gap).sum(-1, keepdims=True) + 0.01) ** -1.5).sum(1)
 
 
-@sized(
-    lambda years, rows, columns: [normal(years, 12, rows, columns, dtype=np.float64), gain(rows)],
-    small=(2, 3, 5), large=(13, 47, 89), tolerance=1e-10, x64=True
-)
-def climate_anomalies(field: Array, areas: Array) -> Arrays:
-    """Climate: the area-weighted departure from each month's mean, and each place's variance."""
-    anomaly = field - field.mean(0)
-    return (anomaly * areas[:, None]).mean((2, 3)), anomaly.var((0, 1))
+@sized(lambda a, t, f: [complex_normal(t, f, a)], small=(2, 5, 3), large=(5, 263, 61), tolerance=2e-5)
+def interferometer_visibilities(voltages: Array) -> Array:
+    """Radio astronomy: the mean product of each pair of antennas, at each frequency."""
+    return (voltages[..., None] * voltages[..., None, :].conj()).mean(0)
 
 
-@sized(
-    lambda n, m, bits: [booleans(n, bits, density=0.3), booleans(m, bits, density=0.3)],
-    small=(2, 3, 19), large=(37, 251, 167), tolerance=EXACT
-)
-def fingerprint_matches(queries: Array, library: Array) -> Arrays:
-    """Drug discovery: how many features each pair of molecules shares, and how many either has."""
-    return (queries[:, None] & library).sum(-1), (queries[:, None] | library).sum(-1)
+@sized(lambda n, d: [normal(n, d), booleans(n, d, density=0.1)], small=(9, 3), large=(15_013, 29), tolerance=2e-5)
+def describe_table(values: Array, missing: Array) -> Array:
+    """Data frames: each column's count, mean, spread and range, without its missing values."""
+    known = jnp.where(missing, jnp.nan, values)
+    return jnp.stack([(~missing).mean(0), *(f(known, 0) for f in (jnp.nanmean, jnp.nanstd, jnp.nanmin, jnp.nanmax))])
 
 
-@sized(lambda chains, draws, d: [normal(chains, draws, d)], small=(2, 9, 3), large=(4, 1_999, 53), tolerance=2e-5)
-def chain_diagnostics(draws: Array) -> Arrays:
-    """Statistics: the potential scale reduction of Markov chains, and each draw's importance weight."""
-    within, between = draws.var(1, ddof=1).mean(0), draws.mean(1).var(0, ddof=1)
-    return jnp.sqrt(1 + between / within), jax.nn.softmax(-0.05 * jnp.square(draws).sum(-1), axis=1)
+@sized(lambda b, k, s: [distinct(b, s, s + 4, k)], small=(1, 2, 3), large=(5, 17, 59), tolerance=2e-5)
+def keypoint_positions(heat: Array) -> Arrays:
+    """Pose estimation: the peak and the soft centre of each heat map, with the maps on the last axis."""
+    shares = jax.nn.softmax(heat, axis=(1, 2))
+    rows, columns = (jnp.arange(size, dtype=heat.dtype) for size in heat.shape[1:3])
+    peaks = heat.reshape(len(heat), -1, heat.shape[-1]).argmax(1)
+    return peaks, (shares.sum(2) * rows[:, None]).sum(1), (shares.sum(1) * columns[:, None]).sum(1)

@@ -1,45 +1,53 @@
 """Stencils and sliding windows."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from workload import EXACT, Arrays, booleans, normal, pixels, sized
+from workload import (
+    EXACT,
+    normal,
+    pixels,
+    sized,
+    uniform,
+)
 
 
-@sized(lambda n: [normal(3, n, n + 2, n + 6), normal(3, n, n + 2, n + 6)], small=(3,), large=(37,), tolerance=1e-5)
-def maxwell_steps(electric: Array, magnetic: Array) -> Arrays:
-    """Electromagnetics: four staggered time steps in a periodic box."""
+@sized(lambda h, w: [normal(h, w)], small=(5, 7), large=(199, 257), tolerance=1e-4)
+def total_variation_steps(image: Array) -> Array:
+    """Imaging: eight descent steps on a smoothed total variation, through its gradient."""
 
-    def curl(field: Array, shift: int) -> Array:
-        def slope(part: int, axis: int) -> Array:
-            return shift * (field[part % 3] - jnp.roll(field[part % 3], shift, axis % 3))
+    def energy(u: Array) -> Array:
+        return jnp.sqrt(jnp.diff(u, axis=0)[:, :-1] ** 2 + jnp.diff(u, axis=1)[:-1] ** 2 + 0.5).sum() + jnp.square(u - image).sum()
 
-        return jnp.stack([slope(i + 2, i + 1) - slope(i + 1, i + 2) for i in range(3)])
-
-    def step(_: Array, fields: Arrays) -> Arrays:
-        electric = fields[0] + 0.3 * curl(fields[1], 1)
-        return electric, fields[1] - 0.3 * curl(electric, -1)
-
-    return lax.fori_loop(0, 4, step, (electric, magnetic))
+    return lax.fori_loop(0, 8, lambda _, u: u - 0.05 * jax.grad(energy)(u), image)
 
 
-@sized(lambda h, w: [pixels(h, w), pixels(h, w)], small=(9, 17), large=(149, 211), tolerance=EXACT)
-def stereo_disparity(left: Array, right: Array) -> Array:
-    """Vision: the shift with the least absolute difference over a 5x5 block."""
-    shifted = jnp.stack([jnp.roll(right, shift, axis=1) for shift in range(8)])
-    difference = jnp.abs(left.astype(jnp.int16) - shifted)
-    return lax.reduce_window(difference, np.int16(0), lax.add, (1, 5, 5), (1, 1, 1), "SAME").argmin(0)
+@sized(lambda n: [uniform(3, n, low=1, high=2, dtype=np.float64)], small=(23,), large=(30_011,), tolerance=1e-12, x64=True)
+def limited_advection(fields: Array) -> Array:
+    """Fluids: six upwind steps with a slope limiter, and repeated values at the ends."""
+
+    def step(_: Array, u: Array) -> Array:
+        padded = jnp.pad(u, ((0, 0), (2, 1)), mode="edge")
+        left, right = jnp.diff(padded)[:, :-1], jnp.diff(padded)[:, 1:]
+        slope = jnp.maximum(jnp.minimum(left, right), 0) + jnp.minimum(jnp.maximum(left, right), 0)
+        return u - 0.4 * jnp.diff(padded[:, 1:-1] + 0.3 * slope)
+
+    return lax.fori_loop(0, 6, step, fields)
 
 
-@sized(lambda n: [booleans(n, n + 2, n + 4, density=0.02)], small=(5,), large=(83,), tolerance=EXACT)
-def lesion_margin(mask: Array) -> Array:
-    """Medical imaging: the voxels that touch a mask but lie outside it."""
-    return lax.reduce_window(mask, False, lax.bitwise_or, (3, 3, 3), (1, 1, 1), "SAME") & ~mask
+@sized(lambda h, w: [pixels(h, w)], small=(7, 9), large=(601, 797), tolerance=EXACT)
+def local_binary_patterns(image: Array) -> Array:
+    """Texture: one bit for each neighbour that is brighter than the centre."""
+    (h, w), padded = image.shape, jnp.pad(image, 1)
+    shifts = [(i, j) for i in range(3) for j in range(3) if (i, j) != (1, 1)]
+    bits = [(padded[i : i + h, j : j + w] > image).astype(jnp.uint8) << bit for bit, (i, j) in enumerate(shifts)]
+    return sum(bits[1:], bits[0])
 
 
-@sized(lambda c, t: [normal(c, t, dtype=np.float64)], small=(1, 47), large=(21, 6_007), tolerance=1e-11, x64=True)
-def earthquake_trigger(traces: Array) -> Array:
-    """Seismology: each trace's short-term energy over its long-term energy."""
-    short, long = (lax.reduce_window(traces**2, 0.0, lax.add, (1, n), (1, 1), ((0, 0), (n - 1, 0))) for n in (5, 41))
-    return short / (long + 1)
+@sized(lambda s, c: [normal(2, s, s, c)], small=(3, 7), large=(27, 96), tolerance=2e-5)
+def response_normalisation(x: Array) -> Array:
+    """Vision: divide by a window over five channels, then pool with overlap."""
+    power = lax.reduce_window(x * x, 0.0, lax.add, (1, 1, 1, 5), (1, 1, 1, 1), "SAME")
+    return lax.reduce_window(x * (2 + 0.1 * power) ** -0.75, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), "VALID")
