@@ -3,10 +3,11 @@
 use std::fs;
 use std::time::Instant;
 
+use crate::builder::{ComputationBuilder, Value};
+use crate::compile::CompileOptions;
 use crate::error::Result;
 use crate::runtime::{Client, Device};
 use crate::tensor::{ArrayShape, ElementType, Tensor};
-use crate::{CompileOptions, ComputationBuilder, Value};
 
 /// The host, as a [`Device`] sees it.
 #[derive(Clone, Debug, PartialEq)]

@@ -51,17 +51,21 @@ mod logger;
 mod origin;
 mod status;
 mod tensor;
+mod threads;
 
 mod ir;
 
-mod builder;
-mod stablehlo;
+mod computation;
 
 mod interpreter;
 
 mod passes;
 
 mod derivatives;
+
+mod builder;
+
+mod stablehlo;
 
 mod plan;
 
@@ -75,7 +79,6 @@ mod runtime;
 
 mod compare;
 mod compile;
-mod computation;
 mod device_info;
 mod differentiation;
 mod donation;
@@ -111,19 +114,18 @@ pub use logger::{Logger, Severity, set_logger, set_verbosity};
 pub use object::{ObjectFile, ObjectOptions};
 pub use origin::Origin;
 pub use runtime::{
-    Argument, Buffer, CancelToken, Client, ClientOptions, Device, DeviceOptions, Executable, Feed, HostError,
-    HostFunctions, KernelTime, Output, PreparedCall, Run, RunOptions, Stop,
+    Argument, Buffer, CancelToken, Client, ClientOptions, Context, Counters, Device, DeviceOptions, Executable, Feed,
+    HostError, HostFunctions, KernelTime, Output, PreparedCall, Run, RunOptions, Stop, catch_panic,
 };
-pub use runtime::{Context, Counters, catch_panic};
 pub use saving::SavedExecutable;
 pub use specialized::{SpecializeOptions, Specialized};
 pub use statistics::Statistics;
 pub use status::Status;
-pub use tensor::BorrowedArray;
 #[cfg(feature = "npz")]
 pub use tensor::npz;
 pub use tensor::{
-    ArrayShape, Axes, Dimensions, Element, ElementKind, ElementType, IntoLiteral, Literal, Shape, Tensor, Weights,
+    ArrayShape, Axes, BorrowedArray, Dimensions, Element, ElementKind, ElementType, IntoLiteral, Literal, Shape,
+    Tensor, Weights,
 };
 // The crates whose types are in the API, so that users need not match their versions.
 pub use {half, ndarray, num_complex};

@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use tracing::field::Field;
 use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, span};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::threads::lock;
 
 /// How much a log message matters. The numbers are PlaidML's, and are in no order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,7 +45,7 @@ pub fn set_logger(logger: Option<Logger>) -> Result<()> {
     if logger.is_some() && !*IS_SUBSCRIBED {
         return Err(Error::new(ErrorKind::AlreadyExists, "the process has a tracing subscriber already"));
     }
-    let _last = std::mem::replace(&mut *LOGGER.lock().unwrap_or_else(PoisonError::into_inner), logger);
+    let _last = std::mem::replace(&mut *lock(&LOGGER), logger);
     Ok(())
 }
 
@@ -77,7 +78,7 @@ impl tracing::Subscriber for Forward {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let Some(logger) = LOGGER.lock().unwrap_or_else(PoisonError::into_inner).clone() else { return };
+        let Some(logger) = lock(&LOGGER).clone() else { return };
         let mut line = String::new();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
             "message" => _ = write!(line, "{value:?}"),

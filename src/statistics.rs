@@ -5,7 +5,7 @@ use std::fmt;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::Computation;
+use crate::computation::Computation;
 use crate::ir::{BinaryOp, Elementwise, Graph, Linalg, Node, NodeId, Op, Region, UnaryOp, ValueId, data_movement};
 use crate::tensor::ArrayShape;
 

@@ -2,7 +2,7 @@
 
 use super::scope::Traced;
 use super::{Bundle, ComputationBuilder, Value};
-use crate::Computation;
+use crate::computation::Computation;
 use crate::error::{Error, Result};
 use crate::ir::{Check, Effect, Op};
 use crate::tensor::{ElementType, Shape};

@@ -31,7 +31,7 @@ pub use self::products::ConvolutionOptions;
 use self::recorder::{Declared, Recorder};
 pub use self::scalar::Operand;
 pub use self::value::Value;
-use crate::Computation;
+use crate::computation::Computation;
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Op, Parameter, Program, Region, Signature};
 use crate::tensor::{IntoLiteral, Shape};

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
 use std::process;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 
 use super::CacheSize;
 use crate::error::Result;
+use crate::threads::lock;
 
 pub struct MemoryCache<K, V> {
     limit: CacheSize,
@@ -80,6 +81,6 @@ impl<K: Hash + Eq, V: Clone> MemoryCache<K, V> {
     }
 
     fn lock(&self) -> Option<MutexGuard<'_, Slots<K, V>>> {
-        (self.process == process::id()).then(|| self.slots.lock().unwrap_or_else(PoisonError::into_inner))
+        (self.process == process::id()).then(|| lock(&self.slots))
     }
 }

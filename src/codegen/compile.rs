@@ -13,6 +13,7 @@ use super::{Machine, cranelift, wide};
 use crate::error::Result;
 use crate::kernel::Module;
 use crate::kernel::ir::{Function, FunctionId, Unit};
+use crate::threads::lock;
 
 /// An instruction takes about a microsecond to compile, and a new thread about a hundred to be of use.
 const INSTRUCTIONS_PER_THREAD: usize = 400;
@@ -97,7 +98,7 @@ impl Waiting {
 
 impl Queue {
     fn lock(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.waiting)
     }
 
     /// Returns how many functions wait, and how many instructions there are in all but the largest.

@@ -1,12 +1,11 @@
 //! Transposes of the ops that move data to places known at compile time. Each is linear, and its own forward rule.
 
 use super::backward::{Backward, Piece};
-use super::shorthand::sorting_order;
 use crate::error::Result;
 use crate::ir::{Op, PadAxis, SliceAxis, ValueId, Values, dilated};
 use crate::passes::Rewriter;
-use crate::passes::shorthand::{other_axes, pick, span, whole};
-use crate::tensor::{ArrayShape, Axes, ElementType};
+use crate::passes::shorthand::{span, whole};
+use crate::tensor::{ArrayShape, Axes, ElementType, other_axes, pick, sorting_order};
 
 /// Up to this size, padding a slice to the whole array costs no more than adding it in place.
 const MAX_PADDED_ELEMENTS: usize = 64;

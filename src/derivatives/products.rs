@@ -3,11 +3,10 @@
 use super::backward::Backward;
 use super::forward::{Duals, Forward};
 use super::reductions::{extents, transposed_window};
-use super::shorthand::sorting_order;
 use crate::error::Result;
 use crate::ir::{Convolution, ConvolutionAxes, DotAxes, Op, Padding, ValueId, Window};
 use crate::passes::Rewriter;
-use crate::passes::shorthand::{other_axes, pick};
+use crate::tensor::{other_axes, pick, sorting_order};
 
 impl Forward<'_> {
     pub fn bilinear(&mut self) -> Result<Duals> {

@@ -10,9 +10,9 @@ use super::forward::{Duals, Forward};
 use crate::error::Result;
 use crate::interpreter::{associative_op, is_log_add_exp};
 use crate::ir::{BinaryOp, Direction, Elementwise, Op, Padding, Region, SliceAxis, ValueId, Values, Window, dilated};
-use crate::passes::shorthand::{is_scalar_formula, other_axes, pick, span};
+use crate::passes::shorthand::{is_scalar_formula, span};
 use crate::passes::{Rewriter, ignores_order, is_plain, operations};
-use crate::tensor::Dimensions;
+use crate::tensor::{Dimensions, other_axes, pick};
 
 enum Reducer {
     /// From an initial value that has no tangent.

@@ -5,18 +5,11 @@ use smallvec::smallvec;
 use crate::error::Result;
 use crate::ir::{BinaryOp, Op, Region, ValueId, Values};
 use crate::passes::Rewriter;
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType};
+use crate::tensor::{ArrayShape, Dimensions, ElementType, sorting_order};
 
 /// The values at `positions`.
 pub fn at(values: &[ValueId], positions: &[usize]) -> Values {
     positions.iter().map(|&position| values[position]).collect()
-}
-
-/// The positions of a list's entries, from that of the least. Of a permutation, this is the inverse.
-pub fn sorting_order(list: &[usize]) -> Axes {
-    let mut order: Axes = (0..list.len()).collect();
-    order.sort_by_key(|&position| list[position]);
-    order
 }
 
 impl Rewriter {

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::special::{bessel_i1e, digamma, erf_inv, polygamma, zeta};
 use super::*;
-use crate::ErrorKind;
+use crate::error::ErrorKind;
 use crate::ir::{BinaryOp, Check, FftKind, RandomAlgorithm, UnaryOp};
 use crate::tensor::ElementType;
 

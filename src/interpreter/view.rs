@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Scalar;
 use crate::error::Result;
-use crate::tensor::{ArrayShape, Axes, Dimensions, Storage, Tensor, row_major_strides};
+use crate::tensor::{ArrayShape, Axes, Dimensions, Storage, Tensor, other_axes, pick, row_major_strides};
 
 /// Arithmetic on positions wraps, so a stride may be the two's complement of a step backwards.
 #[derive(Clone)]
@@ -22,13 +22,12 @@ impl View {
 
     /// Only these axes, in this order.
     pub fn along(&self, axes: &[usize]) -> Self {
-        let pick = |list: &Dimensions| axes.iter().map(|&axis| list[axis]).collect();
-        Self { start: self.start, sizes: pick(&self.sizes), strides: pick(&self.strides) }
+        Self { start: self.start, sizes: pick(&self.sizes, axes), strides: pick(&self.strides, axes) }
     }
 
     /// The axes that are not among `axes`, in order.
     pub fn other_axes(&self, axes: &[usize]) -> Axes {
-        (0..self.sizes.len()).filter(|axis| !axes.contains(axis)).collect()
+        other_axes(self.sizes.len(), axes)
     }
 
     /// Every axis but these.

@@ -1,6 +1,6 @@
 //! The attributes of ops that move data, slide windows and contract axes.
 
-use crate::tensor::{Axes, Dimensions, ElementType};
+use crate::tensor::{Axes, Dimensions, ElementType, other_axes};
 
 /// What a slice takes along one axis: `start`, `start + stride`, ... up to but not including `limit`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +39,13 @@ pub struct GatherAxes {
     pub index_map: Axes,
     /// `index_vector_dim`: the axis of the indices that holds the parts of one index. It may be their rank.
     pub index_vector: usize,
+}
+
+impl GatherAxes {
+    /// The axes of an operand of this rank that the window's axes run along.
+    pub(crate) fn spanned(&self, rank: usize) -> Axes {
+        other_axes(rank, &[&self.collapsed[..], &self.operand_batching].concat())
+    }
 }
 
 /// The dimension numbers of a `dot_general`. The result has the batching axes, then the free ones of each side.

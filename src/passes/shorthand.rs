@@ -6,7 +6,7 @@ use super::range::Range;
 use super::rewriter::Rewriter;
 use crate::error::Result;
 use crate::ir::{BinaryOp, Constant, Elementwise, Graph, Op, PadAxis, SliceAxis, ValueId, Values};
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, Tensor};
+use crate::tensor::{ArrayShape, Dimensions, ElementType, Tensor};
 
 /// The op and the operands of a value that is computed element by element.
 pub fn elementwise(graph: &Graph, value: ValueId) -> Option<(Elementwise, &[ValueId])> {
@@ -25,16 +25,6 @@ pub fn is_scalar_formula(region: &Graph) -> bool {
 /// Whether an op only changes where the elements of its one operand are found.
 pub fn is_view(op: &Op) -> bool {
     matches!(op, Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Reverse(_) | Op::Slice(_))
-}
-
-/// The axes below `rank` that are not among `axes`.
-pub fn other_axes(rank: usize, axes: &[usize]) -> Axes {
-    (0..rank).filter(|axis| !axes.contains(axis)).collect()
-}
-
-/// The entries of `list` at `positions`.
-pub fn pick(list: &[usize], positions: &[usize]) -> Axes {
-    positions.iter().map(|&position| list[position]).collect()
 }
 
 /// The slice that takes everything.

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use super::cancel::lock;
 use crate::error::{Error, Result};
 use crate::tensor::{IntoLiteral, Literal, Shape, Tensor};
+use crate::threads::lock;
 
 /// An array or a tuple that calls read where it is, until it is deleted, donated or dropped.
 ///

@@ -1,18 +1,13 @@
-//! Stops runs from outside: the token that loops poll, the waits that it interrupts, and the timer that sets it.
+//! Stops runs from outside: the token that loops poll, and the waits that it interrupts.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::error::{Error, ErrorKind, Result};
-
-/// Locks state that is consistent between any two statements, so that a panic elsewhere does not spoil it.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::threads::lock;
 
 /// Stops the runs that were given it, at the next turn of a `while` or in a wait for a feed or a collective.
 ///
@@ -188,86 +183,5 @@ impl<T: Send> Listener for Monitor<T> {
         // A waiter that has checked the token holds the lock until it sleeps, so it cannot miss the notification.
         drop(self.lock());
         self.notify_all();
-    }
-}
-
-/// Cancels tokens when their time is up. Its thread starts with the first alarm, and ends when it is dropped.
-#[derive(Default)]
-pub(crate) struct Timer(Arc<Monitor<Alarms>>);
-
-#[derive(Default)]
-struct Alarms {
-    pending: BTreeMap<(Instant, u64), (CancelToken, Duration)>,
-    next_key: u64,
-    /// When the thread will next look, if it is not waiting for a notification.
-    wakes_at: Option<Instant>,
-    /// The process that has the timer's thread. A forked child inherits none.
-    started_in: u32,
-    dropped: bool,
-}
-
-/// A time-out that holds until it is dropped.
-pub(crate) struct Alarm {
-    alarms: Arc<Monitor<Alarms>>,
-    key: (Instant, u64),
-}
-
-impl Timer {
-    /// Cancels the token after this long, with an [`ErrorKind::TimedOut`]. A time past the clock's range sets nothing.
-    pub fn set(&self, token: &CancelToken, timeout: Duration) -> Result<Option<Alarm>> {
-        let Some(deadline) = Instant::now().checked_add(timeout) else { return Ok(None) };
-        let mut alarms = self.0.lock();
-        if alarms.started_in != std::process::id() {
-            let monitor = self.0.clone();
-            spawn("tensorlift-timer".into(), move || ring(&monitor))?;
-            (alarms.started_in, alarms.wakes_at) = (std::process::id(), None);
-        }
-        alarms.next_key += 1;
-        let key = (deadline, alarms.next_key);
-        alarms.pending.insert(key, (token.clone(), timeout));
-        if alarms.wakes_at.is_none_or(|wakes_at| deadline < wakes_at) {
-            alarms.wakes_at = Some(deadline);
-            self.0.notify_all();
-        }
-        Ok(Some(Alarm { alarms: self.0.clone(), key }))
-    }
-}
-
-fn ring(monitor: &Monitor<Alarms>) {
-    let mut alarms = monitor.lock();
-    while !alarms.dropped {
-        let now = Instant::now();
-        if let Some(due) = alarms.pending.first_entry().filter(|first| first.key().0 <= now) {
-            let (token, timeout) = due.remove();
-            drop(alarms);
-            token.cancel_with(&Error::new(ErrorKind::TimedOut, format!("the run timed out after {timeout:?}")));
-            alarms = monitor.lock();
-        } else {
-            let first = alarms.pending.first_key_value().map(|(key, _)| key.0);
-            // Keeping a time whose alarm is gone spares the next, later alarm a notification.
-            let next = first.into_iter().chain(alarms.wakes_at.filter(|&wakes_at| wakes_at > now)).min();
-            alarms.wakes_at = next;
-            alarms = monitor.sleep(alarms, next);
-        }
-    }
-}
-
-/// Starts a named thread.
-pub(crate) fn spawn(name: String, work: impl FnOnce() + Send + 'static) -> Result<thread::JoinHandle<()>> {
-    let refused = |error| Error::new(ErrorKind::ResourceExhausted, format!("cannot start a thread: {error}"));
-    // As much stack as a main thread has, since these run programs and host functions.
-    thread::Builder::new().name(name).stack_size(8 << 20).spawn(work).map_err(refused)
-}
-
-impl Drop for Timer {
-    fn drop(&mut self) {
-        self.0.lock().dropped = true;
-        self.0.notify_all();
-    }
-}
-
-impl Drop for Alarm {
-    fn drop(&mut self) {
-        self.alarms.lock().pending.remove(&self.key);
     }
 }

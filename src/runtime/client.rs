@@ -6,10 +6,10 @@ use std::sync::{Arc, LazyLock};
 
 use tensorlift_support::Pool;
 
-use super::cancel::Timer;
 use super::counters::Counters;
 use super::crowd::Crowd;
 use super::replicas::Replicas;
+use super::timer::Timer;
 use super::trace::Tracer;
 use crate::cache::{CacheSize, CacheStatistics, Caches, DiskCache};
 use crate::error::{Error, Result};

@@ -7,11 +7,11 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::cancel::lock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interpreter;
 use crate::ir::{Effect, Interface};
 use crate::tensor::{ArrayShape, Shape, Tensor};
+use crate::threads::lock;
 
 /// Why a host function failed. Any error type converts into it, and so does a string.
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;

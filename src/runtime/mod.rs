@@ -20,6 +20,7 @@ mod prepared;
 mod profile;
 mod replicas;
 mod striped;
+mod timer;
 mod trace;
 mod watched;
 

@@ -9,10 +9,10 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::cancel::lock;
 use super::counters::Counter;
 use super::{Client, Executable};
 use crate::error::Result;
+use crate::threads::lock;
 
 /// Events past this much text are only counted. Kernels stop at half of it, which leaves room for the runs around them.
 const MAX_BYTES: usize = 128 << 20;

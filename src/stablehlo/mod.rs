@@ -9,10 +9,29 @@ mod print;
 mod syntax;
 
 pub use self::print::{print, print_with_attachments};
+use crate::computation::Computation;
 use crate::error::{Error, Result};
 use crate::ir::Program;
 use crate::origin::Origin;
 use crate::tensor::Tensor;
+
+impl Computation {
+    /// Reads StableHLO text. Its entry is `@main`, or its only function.
+    pub fn from_stablehlo(text: &str) -> Result<Self> {
+        parse(text, None).map(Self::from_program)
+    }
+
+    /// Reads StableHLO text whose `dense_resource<0>`, `dense_resource<1>` and so on stand for these constants.
+    pub fn from_stablehlo_with_constants(text: &str, constants: Vec<Tensor>) -> Result<Self> {
+        let attachments = Attachments { origins: Vec::new(), constants };
+        parse_with_attachments(text, &attachments).map(Self::from_program)
+    }
+
+    /// The program as StableHLO text, which [`Computation::from_stablehlo`] reads back.
+    pub fn to_stablehlo(&self) -> String {
+        print(self.program())
+    }
+}
 
 /// What a printed program leaves out of its text.
 #[derive(Default)]

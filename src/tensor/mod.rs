@@ -1,5 +1,6 @@
 //! Element types, shapes and host values. Knows nothing of graphs.
 
+mod axes;
 mod borrowed;
 mod convert;
 mod dense;
@@ -15,6 +16,7 @@ mod shape;
 mod storage;
 mod weights;
 
+pub(crate) use axes::{other_axes, pick, sorting_order};
 pub use borrowed::BorrowedArray;
 pub use convert::IntoLiteral;
 pub use dense::Tensor;

@@ -1,12 +1,13 @@
 //! Copies of an array in the order in which a kernel reads it. A copy is made when it is first read, and is shared by
 //! all who ask for the same one.
 
-use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Once, Weak};
 
 use serde::{Deserialize, Serialize};
 
 use super::{ArrayShape, ElementType, Storage};
 use crate::error::Result;
+use crate::threads::lock;
 
 /// A way through an array: a number of steps, and how many elements each goes forward.
 pub(crate) type Walk = (usize, isize);
@@ -123,7 +124,7 @@ pub(super) struct Copies(Mutex<Vec<Weak<Storage>>>);
 
 /// The copy of `source` that `packing` describes. Reads nothing.
 pub(super) fn packed(source: &Arc<Storage>, packing: Packing) -> Result<Arc<Storage>> {
-    let mut copies = source.copies.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut copies = lock(&source.copies.0);
     copies.retain(|copy| copy.strong_count() > 0);
     let is_wanted = |copy: &Arc<Storage>| copy.deferred().is_some_and(|deferred| deferred.packing == packing);
     if let Some(copy) = copies.iter().filter_map(Weak::upgrade).find(is_wanted) {

@@ -5,6 +5,7 @@ mod caching;
 mod compare;
 mod fusion;
 mod gradients;
+mod layers;
 mod limits;
 mod models;
 mod numerics;

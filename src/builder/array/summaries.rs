@@ -5,7 +5,7 @@ use crate::builder::Value;
 use crate::builder::scalar::integer_range;
 use crate::error::{Error, Result};
 use crate::ir::Direction;
-use crate::tensor::{ElementKind, ElementType};
+use crate::tensor::{ElementKind, ElementType, other_axes};
 
 /// # Sums and extremes
 ///
@@ -38,7 +38,7 @@ impl Value<'_> {
         self.on_floats("var", |x| {
             let shape = x.array("var")?;
             let axes = shape.axes("var", axes)?;
-            let kept = (0..shape.rank()).filter(|axis| !axes.contains(axis));
+            let kept = other_axes(shape.rank(), &axes);
             Ok((x - x.mean(&axes[..]).broadcast_in_dim(shape.dimensions.clone(), kept)).square().mean(axes))
         })
     }

@@ -7,7 +7,7 @@ use super::machine::{
     Base, Class, Constant, Exit, Instruction, Length, Operand, PRESERVED, Place, Program, RAX, RDX, RSP, Register, Test,
 };
 use super::opcodes::*;
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const PAGE_BYTES: usize = 4096;
 const MOST_FRAME_BYTES: usize = 1 << 24;

@@ -9,7 +9,7 @@ mod select;
 #[cfg(test)]
 mod tests;
 
-use crate::Result;
+use crate::error::Result;
 use crate::kernel::ir::Function;
 
 /// The code of a leaf and then its constants, to be loaded at a multiple of 64 bytes and entered at the first.

@@ -11,14 +11,13 @@ use super::Options;
 use super::context::{Context, RegionKey};
 use super::form::graphs_in;
 use super::rewriter::{Rewriter, operations};
-use super::shorthand::pick;
 use crate::error::Result;
 use crate::interpreter::ORDERED_TERMS;
 use crate::ir::{
     BinaryOp, Convolution, Direction, DotAxes, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId, Values,
     data_movement,
 };
-use crate::tensor::{ArrayShape, Axes, ElementType, Tensor};
+use crate::tensor::{ArrayShape, Axes, ElementType, Tensor, pick};
 
 pub fn run(graph: &Region, options: &Options) -> Result<Region> {
     let has_complex = |graph: &Graph| {

@@ -8,9 +8,9 @@ use super::SMALL_ELEMENTS;
 use crate::error::Result;
 use crate::ir::{Op, Region, ValueId, Values};
 use crate::passes::rewriter::{Rewriter, operations};
-use crate::passes::shorthand::{is_view, other_axes, pick};
+use crate::passes::shorthand::is_view;
 use crate::passes::simplify::{renumber, same_long_axes};
-use crate::tensor::Dimensions;
+use crate::tensor::{Dimensions, other_axes, pick};
 
 /// The longest chain of views that a region repeats.
 const MAX_VIEWS: usize = 4;

@@ -6,8 +6,7 @@ use crate::error::Result;
 use crate::ir::{BinaryOp, GatherAxes, Op, Region, ValueId, Values, Window};
 use crate::passes::range::Range;
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::{other_axes, pick};
-use crate::tensor::{ArrayShape, Dimensions, ElementType, row_major_strides};
+use crate::tensor::{ArrayShape, Dimensions, ElementType, other_axes, pick, row_major_strides};
 
 /// A row-major walk through a flat array: the size and the step of each axis.
 struct Walk {
@@ -270,7 +269,7 @@ impl Rewriter {
     /// The extent of a scatter's window on each axis of its array.
     pub fn scatter_window(&self, array: ValueId, updates: ValueId, axes: &GatherAxes) -> Dimensions {
         let mut sizes = Dimensions::from_elem(1, self.shape(array).rank());
-        let extended = other_axes(sizes.len(), &[&axes.collapsed[..], &axes.operand_batching].concat());
+        let extended = axes.spanned(sizes.len());
         for (axis, &update_axis) in extended.into_iter().zip(&axes.window) {
             sizes[axis] = self.shape(updates).dimensions[update_axis];
         }

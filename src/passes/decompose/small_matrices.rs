@@ -8,8 +8,7 @@ use smallvec::smallvec;
 use crate::error::Result;
 use crate::ir::{Linalg, Transposition, ValueId, Values};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::other_axes;
-use crate::tensor::{ArrayShape, ElementType};
+use crate::tensor::{ArrayShape, ElementType, other_axes};
 
 const ORDER_LIMIT: usize = 8;
 /// Swapping rows by selects triples the code.

@@ -8,9 +8,9 @@ use smallvec::smallvec;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{BinaryOp, Direction, Elementwise, GatherAxes, Graph, Op, Region, ValueId, Values};
 use crate::passes::rewriter::{Rewriter, operations};
-use crate::passes::shorthand::{elementwise, is_scalar_formula, other_axes};
+use crate::passes::shorthand::{elementwise, is_scalar_formula};
 use crate::passes::simplify::mirrored;
-use crate::tensor::{ArrayShape, Axes, ElementKind, ElementType};
+use crate::tensor::{ArrayShape, Axes, ElementKind, ElementType, other_axes};
 
 /// A comparison `first < second`, or `first > second`, in a strict weak order.
 #[derive(Clone, Copy)]

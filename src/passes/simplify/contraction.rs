@@ -6,8 +6,8 @@ use super::layout::{long_axes, renumber};
 use crate::error::Result;
 use crate::ir::{DotAxes, Elementwise, Op, PadAxis, Region, ValueId, Window};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::{elementwise, other_axes, pick};
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType};
+use crate::passes::shorthand::elementwise;
+use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, other_axes, pick};
 
 impl Rewriter {
     pub(super) fn simplify_dot(&mut self, operands: &[ValueId], axes: &DotAxes, shape: &ArrayShape) -> Simpler {

@@ -11,8 +11,7 @@ use crate::error::Result;
 use crate::ir::{Elementwise, Op, ValueId, Values};
 use crate::passes::fold::MAX_FOLDED_ELEMENTS;
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::pick;
-use crate::tensor::{ArrayShape, Axes};
+use crate::tensor::{ArrayShape, Axes, pick};
 
 /// The axes whose size is not 1.
 pub fn long_axes(dimensions: &[usize]) -> Axes {

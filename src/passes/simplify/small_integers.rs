@@ -4,8 +4,8 @@
 use super::Simpler;
 use crate::ir::{BinaryOp, Convolution, Op, ValueId};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::{pick, span};
-use crate::tensor::{ArrayShape, ElementType};
+use crate::passes::shorthand::span;
+use crate::tensor::{ArrayShape, ElementType, pick};
 
 const EXACT_LIMIT: i128 = 1 << 24;
 /// Each piece is a kernel to compile.

@@ -4,7 +4,7 @@ use super::Simpler;
 use super::layout::renumber;
 use crate::ir::{Op, ValueId, Values};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::other_axes;
+use crate::tensor::other_axes;
 
 impl Rewriter {
     /// One predicate that picks an array or its updated self picks the old or the new slice.

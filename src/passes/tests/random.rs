@@ -6,9 +6,8 @@ use smallvec::smallvec;
 use super::{input, keeps_values};
 use crate::ir::*;
 use crate::origin::Origin;
-use crate::passes::shorthand::other_axes;
 use crate::tensor::ElementType::{self, *};
-use crate::tensor::{ArrayShape, Axes, Dimensions, Tensor};
+use crate::tensor::{ArrayShape, Axes, Dimensions, Tensor, other_axes};
 
 const ELEMENTS: [ElementType; 10] = [Pred, I8, U8, I32, U32, I64, U64, F16, F32, F64];
 

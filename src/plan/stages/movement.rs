@@ -3,6 +3,7 @@
 use super::NestBuilder;
 use crate::ir::{GatherAxes, Node, Op, PadAxis, ValueId};
 use crate::plan::index::{ExprId, Index, Negative};
+use crate::tensor::other_axes;
 
 impl NestBuilder<'_> {
     pub(super) fn moved(&mut self, node: &Node, index: &[Index]) -> ExprId {
@@ -77,10 +78,10 @@ impl NestBuilder<'_> {
         limit: impl Fn(usize) -> (i64, Negative),
     ) -> (Vec<Index>, Vec<Index>) {
         let mut position = vec![Index::default(); rank];
-        let spanned = (0..rank).filter(|axis| !axes.collapsed.contains(axis) && !axes.operand_batching.contains(axis));
+        let spanned = axes.spanned(rank).into_iter();
         spanned.zip(&axes.window).for_each(|(axis, &along)| position[axis] = index[along].clone());
 
-        let outside_window = (0..index.len()).filter(|axis| !axes.window.contains(axis));
+        let outside_window = other_axes(index.len(), &axes.window).into_iter();
         let mut which: Vec<_> = outside_window.map(|axis| index[axis].clone()).collect();
         let has_parts = axes.index_vector < self.dimensions(indices).len();
         if has_parts {

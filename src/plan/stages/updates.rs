@@ -6,6 +6,7 @@ use crate::plan::expr::ExprIds;
 use crate::plan::index::{Index, Negative};
 use crate::plan::nest::Role;
 use crate::plan::steps::is_small;
+use crate::tensor::other_axes;
 
 /// A slice update is an ordinary expression if its array is small, or if it rewrites most of it at a known place.
 pub fn is_better_in_place(graph: &Graph, node: &Node) -> bool {
@@ -30,12 +31,10 @@ impl NestBuilder<'_> {
 
         // Updates in different batches never meet, and nor do those within one window.
         let mut index = vec![Index::default(); update.len()];
-        let scattered = (0..update.len()).filter(|axis| !axes.window.contains(axis)).enumerate();
+        let scattered = other_axes(update.len(), &axes.window).into_iter().enumerate();
         let is_batch = |nth: usize| axes.index_batching.contains(&(nth + usize::from(nth >= axes.index_vector)));
         let (batches, sequence): (Vec<_>, Vec<_>) = scattered.partition(|&(nth, _)| is_batch(nth));
-        let spanned =
-            (0..array.len()).filter(|axis| !axes.collapsed.contains(axis) && !axes.operand_batching.contains(axis));
-        let window: Vec<_> = spanned.zip(axes.window.iter().copied()).collect();
+        let window: Vec<_> = axes.spanned(array.len()).into_iter().zip(axes.window.iter().copied()).collect();
         // Nor do those in different rows outside every indexed axis, and a row at a time keeps to the cache.
         let (rows, inner): (Vec<_>, Vec<_>) =
             window.iter().copied().partition(|(axis, _)| axes.index_map.iter().all(|indexed| axis < indexed));

@@ -22,9 +22,9 @@ use super::transport::{Meeting, Route, Transport, deadlock, different_collective
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Grid;
 use crate::runtime::CancelToken;
-use crate::runtime::cancel::{lock, spawn};
 use crate::runtime::feeds::{Arrays, Queue};
 use crate::tensor::{ArrayShape, ElementType, Tensor};
+use crate::threads::{lock, spawn};
 
 const LETTER_TAG: i32 = 1;
 const ARRAY_TAG: i32 = 2;

@@ -12,10 +12,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::schedule::Function;
-use crate::runtime::cancel::{Alarm, Timer, lock};
 use crate::runtime::striped::{Striped, thread_number};
+use crate::runtime::timer::{Alarm, Timer};
 use crate::runtime::{Argument, CancelToken, Client, RunOptions};
 use crate::tensor::Literal;
+use crate::threads::lock;
 
 /// A thread that waits this soon after it has submitted a run has done nothing else meanwhile.
 pub(super) const PROMPT: Duration = Duration::from_micros(2);

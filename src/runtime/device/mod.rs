@@ -18,11 +18,11 @@ use self::express::Express;
 use self::run::Job;
 pub use self::run::Run;
 use self::schedule::Schedule;
-use super::cancel::spawn;
 use super::counters::Counter;
 use super::{Argument, CancelToken, Client, Executable, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tensor::MemoryPool;
+use crate::threads::spawn;
 
 /// The limits of a [`Device`].
 #[derive(Clone, Debug, PartialEq, Eq)]

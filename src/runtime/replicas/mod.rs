@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex};
 
 pub(super) use self::replica::Replica;
 use self::threads::Threads;
-use super::cancel::lock;
 use super::collectives::local::Hub;
 #[cfg(feature = "mpi")]
 use super::collectives::mpi::World;
@@ -18,6 +17,7 @@ use super::{CancelToken, Client, ClientOptions, Feed, catch_panic};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Distributed, Effect, Grid, Interface};
 use crate::tensor::MemoryPool;
+use crate::threads::lock;
 
 pub(super) struct Replicas {
     grid: Grid,

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::{mem, process};
 
 use crate::error::Result;
-use crate::runtime::cancel::{lock, spawn};
 use crate::runtime::watched::Watched;
+use crate::threads::{lock, spawn};
 
 type Job<'a> = dyn Fn(usize) + Sync + 'a;
 

@@ -1,10 +1,11 @@
-//! MLIR text as functions, blocks and operations, with each value's name resolved. Gives no op a meaning.
+//! Parses MLIR text into functions, blocks and operations, with each value's name resolved. Gives no op a meaning.
 
 mod attributes;
 mod forms;
 mod lexer;
 mod literal;
 mod location;
+mod tree;
 mod types;
 
 use std::ops::Range;
@@ -18,67 +19,13 @@ pub use lexer::unescape;
 use lexer::{Token, Tokens, unquote};
 pub use literal::{Dense, element_bits, resource};
 pub use location::{Labels, is_users_line, plain_name};
+pub use tree::{Block, Module, Operation, Place, Slot};
 pub use types::{Type, Types, element_name};
 
-use super::{Attachments, not_stablehlo};
+use super::not_stablehlo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::{self, OpCount};
 use crate::origin::Origin;
-
-/// A value of the text. They are numbered as they are defined, through the whole module.
-pub type Slot = usize;
-
-#[derive(Default)]
-pub struct Module<'a> {
-    pub name: Option<&'a str>,
-    pub file: Option<Arc<str>>,
-    pub functions: FxHashMap<&'a str, Block<'a>>,
-    /// The type of each slot.
-    pub types: Vec<Type>,
-    /// The `loc(...)` that each `#loc` stands for.
-    pub locations: FxHashMap<&'a str, &'a str>,
-    /// The quoted blob that each `dense_resource<name>` stands for.
-    pub resources: FxHashMap<&'a str, &'a str>,
-    pub attachments: Option<&'a Attachments>,
-}
-
-#[derive(Default)]
-pub struct Block<'a> {
-    pub parameters: Vec<(Slot, Place<'a>)>,
-    /// The dictionary of each of a function's parameters. It may stop early.
-    pub parameter_attributes: Vec<Option<Attribute<'a>>>,
-    pub operations: Vec<Operation<'a>>,
-    pub results: SmallVec<[Slot; 3]>,
-    /// The slots of enclosing blocks that this one reads, in increasing order.
-    pub captures: Vec<Slot>,
-}
-
-/// An op in the generic form, whichever form it was written in.
-#[derive(Default)]
-pub struct Operation<'a> {
-    pub name: &'a str,
-    pub operands: SmallVec<[Slot; 3]>,
-    pub results: Range<Slot>,
-    pub attributes: Attributes<'a>,
-    pub regions: Vec<Block<'a>>,
-    pub place: Place<'a>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Place<'a> {
-    pub line: u32,
-    pub column: u32,
-    pub location: Option<&'a str>,
-}
-
-impl Module<'_> {
-    /// A place as errors name it, without its label.
-    pub fn origin(&self, place: Place) -> Origin {
-        let attached = self.attachments.and_then(|attached| attached.origins.get(place.line.checked_sub(1)? as usize));
-        let own = || Origin { file: self.file.clone(), line: place.line, column: place.column, label: None };
-        attached.map_or_else(own, Origin::clone)
-    }
-}
 
 pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
     check_size(text).map_err(|error| error.at(&Origin { file: file.map(Arc::from), ..Origin::default() }))?;

@@ -15,8 +15,8 @@ use rustc_hash::FxHashMap;
 
 use super::machine::{Base, Block, Class, Constant, Exit, Instruction, Length, Operand, Place, Program, Register};
 use super::opcodes::*;
+use crate::error::{Error, Result};
 use crate::kernel::ir::{Conversion, Function, Inst, Terminator, Type, Unit, Value};
-use crate::{Error, Result};
 
 pub fn select(function: &Function) -> Result<Program> {
     let mut selector = Selector::new(function);

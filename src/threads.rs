@@ -1,0 +1,18 @@
+//! Starts threads, and locks what they share.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Starts a named thread.
+pub fn spawn(name: String, work: impl FnOnce() + Send + 'static) -> Result<thread::JoinHandle<()>> {
+    let refused = |error| Error::new(ErrorKind::ResourceExhausted, format!("cannot start a thread: {error}"));
+    // As much stack as a main thread has, since these run programs and host functions.
+    thread::Builder::new().name(name).stack_size(8 << 20).spawn(work).map_err(refused)
+}
+
+/// Locks state that is consistent between any two statements, so that a panic elsewhere does not spoil it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
