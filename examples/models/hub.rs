@@ -1,6 +1,7 @@
 //! Finds a pretrained model's files, in a folder or on the Hugging Face hub.
 
 use std::error::Error;
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
@@ -66,9 +67,13 @@ fn download(model: &str, file: &str, token: Option<String>, path: &Path) -> Resu
 
     let folder = path.parent().expect("the file is in a folder");
     fs::create_dir_all(folder)?;
-    let mut partial = NamedTempFile::new_in(folder)?;
+    // A file with no name goes with the process, even if that is interrupted.
+    let mut partial = tempfile::tempfile_in(folder)?;
     io::copy(&mut bar.wrap_read(response.into_reader()), &mut partial)?;
-    partial.as_file().sync_all()?;
-    partial.persist(path)?;
+    partial.rewind()?;
+    let mut whole = NamedTempFile::new_in(folder)?;
+    io::copy(&mut partial, whole.as_file_mut())?;
+    whole.as_file().sync_all()?;
+    whole.persist(path)?;
     Ok(())
 }

@@ -6,6 +6,7 @@ use num_complex::{Complex32, Complex64};
 use super::value::array_of;
 use super::{ComputationBuilder, Value};
 use crate::error::{Error, Result};
+use crate::passes::Range;
 use crate::tensor::{ArrayShape, Element, ElementKind, ElementType, Shape, Tensor};
 
 /// A [`Value`], or a plain `bool`, integer, float or complex number.
@@ -62,23 +63,15 @@ fn type_of<T: Element>(_: T) -> ElementType {
     T::TYPE
 }
 
-/// The least and the greatest value of an integer type.
-pub fn integer_range(element: ElementType) -> (i128, i128) {
-    let count = 1 << element.bits();
-    if element.kind() == ElementKind::Signed { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
-}
-
 impl Number {
     /// The number as a scalar of `element`, or of a type that the `convert` op will round to it just once.
     fn towards(self, element: ElementType) -> Option<Tensor> {
         match (self, element.kind()) {
             (Self::Boolean(value), ElementKind::Pred) => Some(value.into()),
             (Self::Integer(value), ElementKind::Signed | ElementKind::Unsigned) => {
-                let (least, greatest) = integer_range(element);
+                let Range { low, high } = Range::of(element);
                 let bytes = &value.to_le_bytes()[..element.bytes()];
-                Tensor::from_bytes(ArrayShape::scalar(element), bytes)
-                    .ok()
-                    .filter(|_| (least..=greatest).contains(&value))
+                Tensor::from_bytes(ArrayShape::scalar(element), bytes).ok().filter(|_| (low..=high).contains(&value))
             }
             (Self::Float(value), ElementKind::Signed | ElementKind::Unsigned) if value.fract() == 0.0 => {
                 Self::Integer(value as i128).towards(element)

@@ -93,7 +93,7 @@ fn unary<'f>(op: UnaryOp, dx: Term<'f>, x: Term<'f>, y: Term<'f>) -> Term<'f> {
         Rsqrt => dx * (y / x * -0.5),
         Cbrt => dx / (y * y * 3.0),
         Exp => dx * y,
-        Expm1 => dx * (y + 1.0),
+        Expm1 => dx * x.exp(),
         Log => dx / x,
         Log1p => dx / (x + 1.0),
         Logistic => dx * (y * (one - y)),
@@ -106,8 +106,11 @@ fn unary<'f>(op: UnaryOp, dx: Term<'f>, x: Term<'f>, y: Term<'f>) -> Term<'f> {
         Sinh => dx * x.unary(Cosh),
         Cosh => dx * x.unary(Sinh),
         Tanh => dx * ((one + y) * (one - y)),
-        Asinh => dx * (x * x + 1.0).unary(Rsqrt),
-        Acosh => dx * ((x + 1.0) * (x - 1.0)).unary(Rsqrt),
+        Asinh => {
+            let [x, one, scale] = scaled(x, one);
+            dx * ((x * x + one * one).unary(Rsqrt) / scale)
+        }
+        Acosh => dx * ((x + 1.0).unary(Rsqrt) * (x - 1.0).unary(Rsqrt)),
         Atanh => dx / ((one + x) * (one - x)),
         Erf => dx * ((-(x * x)).exp() * FRAC_2_SQRT_PI),
         Erfc => dx * ((-(x * x)).exp() * -FRAC_2_SQRT_PI),
@@ -135,13 +138,24 @@ fn binary<'f>(op: BinaryOp, is_lhs: bool, tangent: Term<'f>, [a, b]: [Term<'f>; 
         // `0^0` is flat in its base, and `0^b` in its exponent.
         Power if is_lhs => tangent * (b * (a.eq(0.0) & b.eq(0.0)).select(a.like(1.0), a).binary(Power, b - 1.0)),
         Power => tangent * (a.eq(0.0).select(a.like(1.0), a).log() * y),
-        Atan2 => tangent * (if is_lhs { b } else { -a } / (a * a + b * b)),
+        Atan2 => {
+            let [a, b, scale] = scaled(a, b);
+            tangent * (if is_lhs { b } else { -a } / (a * a + b * b) / scale)
+        }
         Polygamma => tangent * (a + 1.0).binary(Polygamma, b),
         Zeta => tangent * (-a * (a + 1.0).binary(Zeta, b)),
         And | Or | Xor | ShiftLeft | ShiftRightLogical | ShiftRightArithmetic | Complex => {
             unreachable!("{} gives no real float", op.name())
         }
     }
+}
+
+/// Two numbers over the greater of their magnitudes, so that the sum of their squares stays in range; and that scale.
+/// It cancels in what is made of them, so it has no derivative.
+fn scaled<'f>(a: Term<'f>, b: Term<'f>) -> [Term<'f>; 3] {
+    let greater = a.abs().max(b.abs());
+    let scale = (greater.gt(0.0) & greater.lt(f64::INFINITY)).select(greater, 1.0).bitcast(a.element());
+    [a / scale, b / scale, scale]
 }
 
 /// The derivative of `I1(x) e^-x` for `x >= 0`. It needs `I0`, which is no op, so its two series are summed instead.

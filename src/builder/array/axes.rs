@@ -1,6 +1,6 @@
 //! Axes as users name them, which may count from the end.
 
-use std::ops::{Range, RangeFull};
+use std::ops::{Range, RangeFrom, RangeFull, RangeTo};
 
 use crate::error::{Error, Result};
 use crate::tensor::{ArrayShape, Axes};
@@ -12,6 +12,7 @@ pub trait AxisIndex: Copy {
 }
 
 /// Some axes: one [`AxisIndex`], an array, slice, vector or range of them, or `..` for all.
+/// A bound of a range may be negative too, so `1..-1` is all but the first and the last.
 pub trait AxisList {
     /// The axes as they were written, for an array of this rank.
     fn numbers(self, rank: usize) -> impl Iterator<Item = i128>;
@@ -52,8 +53,20 @@ lists! {
     [A: AxisIndex] &[A], |axes, _| axes.iter().copied().map(A::number);
     [A: AxisIndex] Vec<A>, |axes, _| axes.into_iter().map(A::number);
     [] Axes, |axes, _| axes.into_iter().map(usize::number);
-    [A: AxisIndex] Range<A>, |axes, _| axes.start.number()..axes.end.number();
+    [A: AxisIndex] Range<A>, |axes, rank| between(axes.start.number(), axes.end.number(), rank);
+    [A: AxisIndex] RangeFrom<A>, |axes, rank| between(axes.start.number(), rank.number(), rank);
+    [A: AxisIndex] RangeTo<A>, |axes, rank| between(0, axes.end.number(), rank);
     [] RangeFull, |_, rank| 0..rank.number();
+}
+
+/// The axes of a range, as in a slice, except that `-2..0` counts up to the last. A bound that is out of range is
+/// listed too, so that it is an error even where nothing lies between the two.
+fn between(start: i128, end: i128, rank: usize) -> impl Iterator<Item = i128> {
+    let rank = rank.number();
+    let stray = [start, end].into_iter().find(|bound| bound.abs() > rank);
+    let end = if start < 0 && end == 0 { rank } else { end };
+    let [start, end] = [start, end].map(|bound| if bound < 0 { bound + rank } else { bound });
+    (start.max(0)..end).chain(stray)
 }
 
 /// Which of `count` places a number names.

@@ -4,10 +4,10 @@ use ndarray::{Slice, SliceInfoElem};
 
 use super::AxisIndex;
 use super::axes::place;
-use crate::builder::scalar::integer_range;
 use crate::builder::{Operand, Value};
 use crate::error::{Error, Result};
 use crate::ir::{GatherAxes, Op, SliceAxis};
+use crate::passes::Range;
 use crate::tensor::{ArrayShape, Axes, Dimensions, ElementKind, ElementType};
 
 /// # Indexing
@@ -70,7 +70,7 @@ impl<'b> Value<'b> {
             let [mut indices] = self.builder.alike("take", [indices.into()])?;
             let (size, index_shape) = (shape.dimensions[axis], indices.array("take")?);
             if index_shape.element.kind() == ElementKind::Signed {
-                if size as i128 > integer_range(index_shape.element).1 {
+                if size as i128 > Range::of(index_shape.element).high {
                     indices = indices.convert(ElementType::I64);
                 }
                 indices = indices.lt(0).select(indices + size, indices);

@@ -2,10 +2,10 @@
 
 use super::{AxisIndex, AxisList};
 use crate::builder::Value;
-use crate::builder::scalar::integer_range;
 use crate::error::{Error, Result};
 use crate::ir::Direction;
-use crate::tensor::{ElementKind, ElementType, other_axes};
+use crate::passes::Range;
+use crate::tensor::{ArrayShape, ElementKind, ElementType, other_axes};
 
 /// # Sums and extremes
 ///
@@ -15,7 +15,7 @@ impl Value<'_> {
     #[doc(alias = "sum_axis")]
     #[track_caller]
     pub fn sum(self, axes: impl AxisList) -> Self {
-        self.builder.record(|| Ok(self.reduce(0, self.array("sum")?.axes("sum", axes)?, |sum, next| sum + next)))
+        self.builder.record(|| Ok(self.reduce(0, self.summable("sum")?.axes("sum", axes)?, |sum, next| sum + next)))
     }
 
     /// The mean of floats or complex numbers over `axes`; of none, NaN.
@@ -80,7 +80,15 @@ impl Value<'_> {
     #[track_caller]
     pub fn cumsum(self, axis: impl AxisIndex) -> Self {
         self.builder
-            .record(|| Ok(self.accumulate(0, self.array("cumsum")?.axis("cumsum", axis)?, |sum, next| sum + next)))
+            .record(|| Ok(self.accumulate(0, self.summable("cumsum")?.axis("cumsum", axis)?, |sum, next| sum + next)))
+    }
+
+    fn summable(self, op: &str) -> Result<ArrayShape> {
+        let shape = self.array(op)?;
+        if shape.element == ElementType::Pred {
+            return Err(Error::invalid_program(format!("{op}: takes numbers, not {shape}; `convert` it first")));
+        }
+        Ok(shape)
     }
 
     fn position_of_first(self, op: &str, better: Direction, axis: impl AxisIndex) -> Result<Self> {
@@ -110,9 +118,9 @@ impl Value<'_> {
             ElementKind::Complex => {
                 Err(Error::invalid_program(format!("{op}: the elements of {shape} have no least or greatest")))
             }
-            ElementKind::Signed | ElementKind::Unsigned => match integer_range(element) {
-                (_, most) if greatest => builder.scalar_of(op, most as u64, element),
-                (least, _) => builder.scalar_of(op, least as i64, element),
+            ElementKind::Signed | ElementKind::Unsigned => match Range::of(element) {
+                Range { high, .. } if greatest => builder.scalar_of(op, high as u64, element),
+                Range { low, .. } => builder.scalar_of(op, low as i64, element),
             },
         }
     }

@@ -4,6 +4,7 @@ mod control;
 mod conventions;
 mod differences;
 mod interface;
+mod newcomer;
 mod rules;
 mod transformer;
 
