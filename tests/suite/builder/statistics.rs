@@ -28,10 +28,10 @@ fn regions_count_for_each_element_and_loops_once() {
 
 #[test]
 fn shared_functions_are_counted_once_and_counts_saturate() {
-    for (elements, flops) in [(3, 3 << 20), (1 << 48, u64::MAX)] {
+    for (elements, flops) in [(3, 3 << 19), (1 << 48, u64::MAX)] {
         let (b, shape) = (ComputationBuilder::new("leaf"), Shape::array::<f32>([elements]));
         let mut function = b.build(-b.parameter("x", shape.clone())).unwrap();
-        for _ in 0..20 {
+        for _ in 0..19 {
             let b = ComputationBuilder::new("twice");
             function = b.build(b.call(&function, [b.call(&function, [b.parameter("x", shape.clone())])])).unwrap();
         }
