@@ -103,8 +103,9 @@ fn slopes_are_right_where_their_textbook_formulas_overflow_or_cancel() {
 
 #[test]
 fn a_half_precision_gradient_is_rounded_once_if_its_value_is_widened_first() {
-    let looked_up: Function =
-        |b, x| b.grad(x.convert(ElementType::BF16), |x| x.convert(ElementType::F32).take(b.arange(600) * 0, 0).sum(0));
+    let looked_up: Function = |b, x| {
+        b.grad(x.convert(ElementType::BF16), |x| x.convert(ElementType::F32).take(b.arange(600) / 600, 0).sum(0))
+    };
     gives(&[1.0, 1.0], looked_up, &[600.0, 0.0]);
     let looped: Function = |b, x| {
         b.grad(x.convert(ElementType::BF16), |x| {
@@ -121,7 +122,7 @@ fn loops_with_odd_carries_and_no_trips() {
     smooth(|b, x| {
         b.for_loop(0..30, (b.constant(1), x), |_, (k, y)| ((k * 3 + 1) % 7 - 3, (y * x.take(k, 0)).sin() + x)).1
     });
-    smooth(|b, x| b.for_loop(0..21, [x, x.sin(), x * 0], |_, [p, q, r]| [q, r, (p * x).cos()])[0]);
+    smooth(|b, x| b.for_loop(0..21, [x, x.sin(), x.floor()], |_, [p, q, r]| [q, r, (p * x).cos()])[0]);
     smooth(|b, x| b.for_loop(b.constant(5)..b.constant(2), x.sin(), |_, y| (y * x).log()));
     smooth(|b, x| {
         b.for_loop(-10..12, x, |i, y| {
@@ -149,7 +150,7 @@ fn a_weight_is_carried_returned_and_differentiated_through_without_being_written
         let weights = Weights::open(file.path()).unwrap();
         let results = evaluate(Backend::Jit, &[1.0, -1.0], |b, x| {
             let w = b.weight::<f64>(&weights, "w", [2, 2]);
-            let carried = b.for_loop(0..20, w, |i, w| w.dynamic_update_slice_axis(0, i * 0, w.slice(s![..1]) * x));
+            let carried = b.for_loop(0..20, w, |i, w| w.dynamic_update_slice_axis(0, -i, w.slice(s![..1]) * x));
             let slope = b.grad(x, |x| b.scan((), w, |(), row| ((), w.matmul(x) + x.matmul(w) + row * x)).1.sum(..));
             b.tuple([carried, slope, w])
         });
