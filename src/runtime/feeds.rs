@@ -1,68 +1,15 @@
 //! The bounded queues between the host and each replica.
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use smallvec::SmallVec;
-
+use super::queue::{Arrays, Queue, Queued};
 use super::watched::Watched;
 use super::{CancelToken, RunOptions};
 use crate::error::{Error, ErrorKind, Result};
-use crate::tensor::{ArrayShape, IntoLiteral, Literal, Shape, Tensor};
-
-/// One queued value. Graphs have no tuples, so it is the arrays inside.
-pub(super) type Arrays = SmallVec<[Tensor; 1]>;
-
-/// Values in order, and what they weigh.
-#[derive(Default)]
-pub(super) struct Queue {
-    values: VecDeque<Arrays>,
-    bytes: usize,
-}
-
-impl Queue {
-    /// About what a value or an array takes beside its elements.
-    const OVERHEAD_BYTES: usize = 128;
-
-    fn weight(value: &Arrays) -> usize {
-        value.iter().fold(Self::OVERHEAD_BYTES, |bytes, array| bytes + Self::OVERHEAD_BYTES + array.bytes().len())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.values.is_empty()
-    }
-
-    /// A queue takes values until it has reached its capacity, so that none is too large for it.
-    pub fn has_room(&self, capacity_bytes: usize) -> bool {
-        self.is_empty() || self.bytes < capacity_bytes
-    }
-
-    pub fn push(&mut self, value: Arrays) {
-        self.bytes += Self::weight(&value);
-        self.values.push_back(value);
-    }
-
-    /// The next value, if there is one. One of other shapes stays, and is an error that calls the queue `name`.
-    pub fn pop<'a>(
-        &mut self,
-        name: impl fmt::Display,
-        shapes: impl Iterator<Item = &'a ArrayShape> + Clone,
-    ) -> Option<Result<Arrays>> {
-        let next = self.values.front()?;
-        if !next.iter().map(Tensor::shape).eq(shapes.clone()) {
-            let (queued, wanted) = (flat_shape(next.iter().map(Tensor::shape)), flat_shape(shapes));
-            return Some(Err(Error::invalid_argument(format!("the next value of {name} is {queued}, not {wanted}"))));
-        }
-        self.bytes -= Self::weight(next);
-        self.values.pop_front().map(Ok)
-    }
-}
-
-fn flat_shape<'a>(arrays: impl Iterator<Item = &'a ArrayShape>) -> Shape {
-    let shapes: Vec<_> = arrays.cloned().map(Shape::Array).collect();
-    <[_; 1]>::try_from(shapes).map_or_else(Shape::Tuple, |[array]| array)
-}
+use crate::tensor::{ArrayShape, IntoLiteral, Literal, Shape};
+use crate::threads::lock;
 
 /// A first-in, first-out queue of values between the host and one replica: its infeed or its outfeed.
 ///
@@ -73,6 +20,23 @@ pub struct Feed {
     name: String,
     capacity_bytes: usize,
     state: Watched<State>,
+    batch: Mutex<Batch>,
+}
+
+/// The first values, taken from the queue together so that the two ends seldom meet. Locked after the state, if with it.
+#[derive(Default)]
+#[repr(align(128))]
+struct Batch {
+    values: Queue,
+    /// When it last got any.
+    filled: Option<Instant>,
+}
+
+impl Batch {
+    /// A batch no longer counts against the capacity, so it is at most one in this many parts of that.
+    const PARTS: usize = 1024;
+    /// Each visit to the queue stalls its writer, so a reader that outruns a stream lets values gather for this long.
+    const INTERVAL: Duration = Duration::from_micros(4);
 }
 
 #[derive(Default)]
@@ -83,10 +47,10 @@ struct State {
 
 impl Feed {
     pub(super) fn new(name: String, capacity_bytes: usize) -> Self {
-        Self { name, capacity_bytes, state: Watched::new(State::default()) }
+        Self { name, capacity_bytes, state: Watched::new(State::default()), batch: Mutex::default() }
     }
 
-    /// Queues a value, and waits for room if need be. A [`Tensor`] is shared, not copied.
+    /// Queues a value, and waits for room if need be. A [`Tensor`](crate::Tensor) is shared, unless it is tiny.
     pub fn push(&self, value: impl IntoLiteral) -> Result<()> {
         self.put(arrays_of(value)?, None, None).map(drop)
     }
@@ -131,12 +95,14 @@ impl Feed {
 
     /// The shape of the next value: its one array, or a flat tuple of its arrays.
     pub fn next_shape(&self) -> Option<Shape> {
-        self.state.lock().queue.values.front().map(|value| flat_shape(value.iter().map(Tensor::shape)))
+        let state = self.state.lock();
+        lock(&self.batch).values.next_shape().or_else(|| state.queue.next_shape())
     }
 
     /// How many values are queued.
     pub fn len(&self) -> usize {
-        self.state.lock().queue.values.len()
+        let state = self.state.lock();
+        lock(&self.batch).values.len() + state.queue.len()
     }
 
     /// Whether no value is queued.
@@ -152,7 +118,7 @@ impl Feed {
 
     /// Drops the queued values, and opens the feed if it was closed.
     pub fn reset(&self) {
-        self.state.change(std::mem::take);
+        self.state.change(|state| (std::mem::take(state), std::mem::take(&mut *lock(&self.batch))));
     }
 
     /// Gives `None` if the time-out passed.
@@ -162,7 +128,7 @@ impl Feed {
         token: Option<&CancelToken>,
         timeout: Option<Duration>,
     ) -> Result<Option<()>> {
-        let mut value = Some(value);
+        let mut value = Some(Queued::new(value));
         self.transact(token, timeout, |state| match state.is_closed {
             true => Some(Err(self.closed())),
             false => value
@@ -179,9 +145,27 @@ impl Feed {
         token: Option<&CancelToken>,
         timeout: Option<Duration>,
     ) -> Result<Option<Arrays>> {
-        self.transact(token, timeout, |state| {
-            state.queue.pop(&self.name, shapes.clone()).or_else(|| state.is_closed.then(|| Err(self.closed())))
-        })
+        let pop = |queue: &mut Queue| queue.pop(&self.name, shapes.clone());
+        let mut batch = lock(&self.batch);
+        if let Some(value) = pop(&mut batch.values) {
+            return value?.into_arrays().map(Some);
+        }
+        let filled = batch.filled.take();
+        drop(batch);
+        while filled.is_some_and(|filled| filled.elapsed() < Batch::INTERVAL) {
+            std::hint::spin_loop();
+        }
+        let value = self.transact(token, timeout, |state| {
+            let batch = &mut *lock(&self.batch);
+            let value = pop(&mut batch.values).or_else(|| {
+                Some(pop(&mut state.queue)?.inspect(|_| {
+                    state.queue.hand_over(&mut batch.values, self.capacity_bytes / Batch::PARTS);
+                    batch.filled = (!batch.values.is_empty()).then(Instant::now);
+                }))
+            });
+            value.or_else(|| state.is_closed.then(|| Err(self.closed())))
+        });
+        value?.map(Queued::into_arrays).transpose()
     }
 
     fn take_literal(&self, shape: &Shape, token: Option<&CancelToken>, timeout: Duration) -> Result<Option<Literal>> {

@@ -18,6 +18,7 @@ mod native;
 mod outputs;
 mod prepared;
 mod profile;
+mod queue;
 mod replicas;
 mod striped;
 mod timer;

@@ -10,7 +10,7 @@ use super::transport::{Meeting, Route, Transport, deadlock, different_collective
 use crate::error::{Error, Result};
 use crate::ir::Grid;
 use crate::runtime::CancelToken;
-use crate::runtime::feeds::{Arrays, Queue};
+use crate::runtime::queue::{Arrays, Queue, Queued};
 use crate::runtime::watched::Watched;
 use crate::tensor::ArrayShape;
 
@@ -115,12 +115,13 @@ impl Transport for Link<'_> {
         let mut value = Some(value);
         self.on_channel(Activity::Sending(route), |state| {
             let queue = state.channels.entry(route).or_default();
-            value.take_if(|_| queue.has_room(state.capacity_bytes)).map(|value| queue.push(value)).map(Ok)
+            value.take_if(|_| queue.has_room(state.capacity_bytes)).map(|value| queue.push(Queued::new(value))).map(Ok)
         })
     }
 
     fn receive(&self, route: Route, shapes: &[ArrayShape]) -> Result<Arrays> {
-        self.on_channel(Activity::Receiving(route), |state| state.channels.get_mut(&route)?.pop(route, shapes.iter()))
+        self.on_channel(Activity::Receiving(route), |state| state.channels.get_mut(&route)?.pop(route, shapes.iter()))?
+            .into_arrays()
     }
 }
 

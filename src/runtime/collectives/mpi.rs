@@ -22,7 +22,7 @@ use super::transport::{Meeting, Route, Transport, deadlock, different_collective
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Grid;
 use crate::runtime::CancelToken;
-use crate::runtime::feeds::{Arrays, Queue};
+use crate::runtime::queue::{Arrays, Queue, Queued};
 use crate::tensor::{ArrayShape, ElementType, Tensor};
 use crate::threads::{lock, spawn};
 
@@ -104,7 +104,7 @@ impl Inbox {
         peer.received += u64::from(content.is_counted());
         match content {
             Content::Offer { meeting } => peer.offers.push_back((meeting, arrays)),
-            Content::Value { handle } => peer.channels.entry(handle).or_default().push(arrays),
+            Content::Value { handle } => peer.channels.entry(handle).or_default().push(Queued::new(arrays)),
             Content::Waiting(report) => peer.report = Some(report),
             Content::Ended => peer.has_ended = true,
             Content::Failed(kind, message) => _ = run.failure.get_or_insert(Error::new(kind, message)),
@@ -375,7 +375,7 @@ impl Transport for Link<'_> {
 
     fn receive(&self, route: Route, shapes: &[ArrayShape]) -> Result<Arrays> {
         let take = |peer: &mut Peer| peer.channels.get_mut(&route.handle)?.pop(route, shapes.iter());
-        self.await_from(ends(route)?.0, &format!("recv on {route}"), take)
+        self.await_from(ends(route)?.0, &format!("recv on {route}"), take)?.into_arrays()
     }
 }
 

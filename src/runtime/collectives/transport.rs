@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Collective, Grid};
-use crate::runtime::feeds::Arrays;
+use crate::runtime::queue::Arrays;
 use crate::tensor::ArrayShape;
 
 /// One process's link to the others, for one run. No call waits for what can no longer happen, or once the run's token

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::ir::{self, Channel, Distributed, Effect, Op};
 use crate::runtime::CancelToken;
 use crate::runtime::collectives::{self, Place, Route, Transport};
-use crate::runtime::feeds::Arrays;
+use crate::runtime::queue::Arrays;
 use crate::tensor::{ArrayShape, MemoryPool, Storage, Tensor};
 
 pub struct Replica<'a> {

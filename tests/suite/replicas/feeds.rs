@@ -142,3 +142,19 @@ fn a_comparison_refuses_feeds_instead_of_waiting() {
         assert!(error.message().starts_with("infeed: "), "{error}");
     }
 }
+
+#[test]
+fn values_keep_their_order_and_count_across_batches() {
+    let client = Client::with_options(&ClientOptions { feed_bytes: 1 << 20, ..ClientOptions::default() }).unwrap();
+    let feed = client.infeed(0).unwrap();
+    let length = |number: i32| number as usize % 20;
+    (0..100).for_each(|number| feed.push(vec![number; length(number)]).unwrap());
+    for number in 0..99 {
+        let shape = Shape::array::<i32>([length(number)]);
+        assert_eq!(feed.try_pop(&scalar()).unwrap_err().kind(), ErrorKind::InvalidArgument);
+        assert_eq!((feed.len(), feed.next_shape()), (100 - number as usize, Some(shape.clone())));
+        assert_eq!(Vec::<i32>::try_from(feed.pop(&shape).unwrap()).unwrap(), vec![number; length(number)]);
+    }
+    feed.reset();
+    assert!(feed.is_empty() && feed.try_pop(&scalar()).unwrap().is_none());
+}
