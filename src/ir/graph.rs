@@ -43,6 +43,12 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Makes room for this many more nodes, since moving a large graph as it grows costs more than filling it.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes);
+        self.values.reserve(nodes);
+    }
+
     /// Appends a parameter, after those that the graph has.
     pub fn add_parameter(&mut self, shape: ArrayShape, origin: &Origin) -> Result<ValueId> {
         let value = self.push_one(Op::Parameter(shape), &[], origin)?;

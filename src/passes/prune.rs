@@ -12,8 +12,14 @@ use crate::ir::{Graph, Linalg, Node, Op, Region, ValueId, Values};
 pub type Mask = SmallVec<[bool; 16]>;
 
 /// The regions in `graph` must be pruned already.
-pub fn prune(context: &Context, graph: &Graph) -> Graph {
-    rebuild(context, graph, &graph.parameters, &graph.results)
+pub fn prune(context: &Context, graph: Graph) -> Graph {
+    let survivors = survivors(context, &graph, &graph.results);
+    let starts_with_parameters = graph.parameters.iter().enumerate().all(|(number, value)| value.index() == number);
+    let is_whole = graph.parameters.len() + survivors.len() == graph.nodes().len();
+    if starts_with_parameters && is_whole && survivors.iter().all(|(_, narrowed)| narrowed.is_none()) {
+        return graph;
+    }
+    copy(&graph, &graph.parameters, &survivors, &graph.results)
 }
 
 fn kept(values: &[ValueId], mask: &[bool]) -> Values {
@@ -22,6 +28,14 @@ fn kept(values: &[ValueId], mask: &[bool]) -> Values {
 
 /// A copy of `source` with these results. `parameters` must hold every one that they and the effects need.
 fn rebuild(context: &Context, source: &Graph, parameters: &[ValueId], results: &[ValueId]) -> Graph {
+    copy(source, parameters, &survivors(context, source, results), results)
+}
+
+/// A node that stays, and what it becomes if that is less.
+type Survivor<'a> = (&'a Node, Option<Box<Node>>);
+
+/// The operations that these results and the effects need, last first.
+fn survivors<'a>(context: &Context, source: &'a Graph, results: &[ValueId]) -> Vec<Survivor<'a>> {
     let mut live = vec![false; source.value_count()];
     results.iter().for_each(|result| live[result.index()] = true);
     let mut survivors = Vec::with_capacity(source.nodes().len());
@@ -33,8 +47,12 @@ fn rebuild(context: &Context, source: &Graph, parameters: &[ValueId], results: &
             survivors.push((node, narrowed));
         }
     }
+    survivors
+}
 
+fn copy(source: &Graph, parameters: &[ValueId], survivors: &[Survivor], results: &[ValueId]) -> Graph {
     let (mut graph, mut copies) = (Graph::default(), Copies::for_graph(source));
+    graph.reserve(parameters.len() + survivors.len());
     let operations = survivors.iter().rev().map(|(node, narrowed)| narrowed.as_deref().unwrap_or(node));
     for node in parameters.iter().map(|&parameter| source.producer(parameter)).chain(operations) {
         let shapes = source.shapes(&node.results).cloned();

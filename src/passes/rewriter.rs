@@ -90,7 +90,7 @@ impl Rewriter {
     }
 
     pub fn finish(self) -> Region {
-        self.context.finished(prune::prune(&self.context, &self.graph))
+        self.context.finished(prune::prune(&self.context, self.graph))
     }
 
     /// Makes a region from a function of its parameters.
@@ -112,7 +112,10 @@ impl Rewriter {
             return Ok(known.clone());
         }
         let mut inner = self.nested();
+        let expected = region.nodes().len() * 5 / 4;
         inner.shared.reserve(region.nodes().len());
+        inner.ranges.reserve(expected);
+        inner.graph.reserve(expected);
         let arguments = region.parameters.iter().map(|&parameter| inner.parameter_like(region, parameter));
         let arguments = arguments.collect::<Result<Values>>()?;
         inner.graph.results = inner.inline(region, &arguments)?.into_vec();
