@@ -156,8 +156,8 @@ fn the_table_has_every_op_that_the_reader_names() {
     let sampled: Vec<_> = SAMPLES.lines().flat_map(|line| line.split('|').next().unwrap().split(' ')).collect();
     let arms = include_str!("../../../src/stablehlo/import/mod.rs").lines().filter_map(|line| line.split_once(" => "));
     let named = arms.flat_map(|(patterns, _)| patterns.split('"').skip(1).step_by(2));
-    let named =
-        named.filter(|name| !["func", "stablehlo", "sdy", "check", "chlo", "mhlo", "interpreter"].contains(name));
+    let named = named
+        .filter(|name| !["func", "stablehlo", "sdy", "check", "chlo", "mhlo", "vhlo", "interpreter"].contains(name));
     let elementwise = UnaryOp::ALL.iter().map(|op| op.name()).chain(BinaryOp::ALL.iter().map(|op| op.name()));
     for name in named.chain(elementwise) {
         assert!(sampled.iter().any(|sample| sample.rsplit('.').next() == Some(name)), "ops.txt lacks {name}");
