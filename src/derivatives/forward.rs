@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::activity::{Activity, Analysis};
 use crate::error::{Error, Result};
-use crate::ir::{Graph, Node, NodeId, Op, ValueId, Values};
+use crate::ir::{Graph, Node, NodeId, Op, ValueId, Values, data_movement};
 use crate::passes::{Copies, Rewriter, Shapes};
 
 pub type Tangents = SmallVec<[Option<ValueId>; 4]>;
@@ -89,16 +89,7 @@ impl Forward<'_> {
             _ if values.any(is_complex) => Err(self.refusal("has no derivative rule for complex numbers")),
 
             Op::Elementwise(op) => self.elementwise(*op),
-            Op::Broadcast { .. }
-            | Op::Reshape(_)
-            | Op::Transpose(_)
-            | Op::Reverse(_)
-            | Op::Slice(_)
-            | Op::DynamicSlice(_)
-            | Op::DynamicUpdateSlice
-            | Op::Concatenate { .. }
-            | Op::Pad(_)
-            | Op::Gather { .. } => self.linear(),
+            data_movement!() => self.linear(),
             Op::Scatter { axes, update } => self.scatter(axes, update),
             Op::TopK { .. } => self.top_k(),
             Op::Reduce { axes, reducer } => self.reduce(axes, reducer),
