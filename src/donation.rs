@@ -4,8 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::computation::Computation;
 use crate::error::{Error, Result};
-use crate::ir::Donation;
-use crate::plan::Alias;
+use crate::ir::{Alias, Donation};
 use crate::tensor::{ArrayShape, Shape};
 
 impl Computation {

@@ -80,6 +80,13 @@ pub enum Donation {
     Result(usize),
 }
 
+/// A result that takes the memory of a parameter of its size. The code is called with one address for both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Alias {
+    pub parameter: usize,
+    pub result: usize,
+}
+
 impl Signature {
     /// The results as StableHLO lists them.
     pub(crate) fn results(&self) -> &[Shape] {

@@ -8,10 +8,9 @@ use tensorlift_support::{Context, Fft, Pool, Prepared, Routine};
 
 use super::ir::{Function, FunctionId};
 use crate::error::Result;
-use crate::ir::Effect;
+use crate::ir::{Alias, Effect};
 use crate::limits;
 use crate::origin::Origin;
-use crate::plan::Alias;
 use crate::tensor::{ArrayShape, Tensor};
 
 pub struct Module<F = Arc<Function>> {

@@ -32,7 +32,7 @@ pub use stages::identity;
 pub use steps::Plan;
 
 use crate::error::Result;
-use crate::ir::Graph;
+use crate::ir::{Alias, Graph};
 use steps::Home;
 
 #[derive(Clone, Copy)]
@@ -76,13 +76,6 @@ impl Options {
     fn has_wide_vectors(&self) -> bool {
         self.vector_bytes > 16
     }
-}
-
-/// A result that takes the memory of a parameter of its size. The code is called with one address for both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Alias {
-    pub parameter: usize,
-    pub result: usize,
 }
 
 /// Plans a graph that has the form which the passes leave. No parameter or result is in two aliases.

@@ -17,8 +17,7 @@ use super::trace::Category;
 use super::{Argument, CancelToken, Client, Effects, KernelTime, Native, Output};
 use crate::error::Result;
 use crate::interpreter;
-use crate::ir::{Interface, Region, Signature};
-use crate::plan::Alias;
+use crate::ir::{Alias, Interface, Region, Signature};
 use crate::tensor::{ArrayShape, Literal, MemoryPool, Storage, Tensor};
 
 /// What runs a program.
