@@ -36,6 +36,8 @@
 //!
 //! Bad input gives an [`Error`] that names the cause and the line of your source that it came from.
 //!
+//! Later releases may add fields to the structs of options, so end each one that you write with `..Default::default()`.
+//!
 //! | Cargo feature | Adds |
 //! |---|---|
 //! | `cli`, the default | The `tensorlift` command, and `npz` |
@@ -44,53 +46,29 @@
 
 #![warn(missing_docs)]
 
+mod builder;
+mod cache;
+mod codegen;
+mod compare;
+mod computation;
+mod derivatives;
 mod error;
+mod explain;
+mod facade;
 mod files;
+mod interpreter;
+mod ir;
+mod kernel;
 pub mod limits;
 mod logger;
 mod origin;
+mod passes;
+mod plan;
+mod runtime;
+mod stablehlo;
 mod status;
 mod tensor;
 mod threads;
-
-mod ir;
-
-mod computation;
-
-mod interpreter;
-
-mod passes;
-
-mod derivatives;
-
-mod builder;
-
-mod stablehlo;
-
-mod plan;
-
-mod kernel;
-
-mod codegen;
-
-mod cache;
-
-mod runtime;
-
-mod compare;
-mod compile;
-mod device_info;
-mod differentiation;
-mod donation;
-mod explain;
-#[cfg(unix)]
-mod guarded;
-#[cfg(feature = "npz")]
-mod inputs;
-mod object;
-mod saving;
-mod specialized;
-mod statistics;
 
 pub use builder::{
     AxisIndex, AxisList, Bundle, ComputationBuilder, ConvolutionOptions, OpMetadata, Operand, TriangularOptions, Value,
@@ -98,28 +76,26 @@ pub use builder::{
 pub use cache::{CacheSize, CacheStatistics, DiskCache};
 pub use codegen::Isa;
 pub use compare::{Distribution, Inputs, compare, random_inputs};
-pub use compile::{Backend, CompileOptions};
 pub use computation::Computation;
-pub use device_info::DeviceInfo;
 pub use error::{Error, ErrorKind, Result};
 pub use explain::Stage;
 #[cfg(unix)]
 #[doc(hidden)]
-pub use guarded::Edge;
+pub use facade::Edge;
+pub use facade::{
+    Backend, CompileOptions, DeviceInfo, ObjectFile, ObjectOptions, SavedExecutable, SpecializeOptions, Specialized,
+    Statistics,
+};
 pub use ir::{
     BinaryOp, ConvolutionAxes, Direction, Donation, DotAxes, FftKind, GatherAxes, PadAxis, Padding, Parameter,
     RandomAlgorithm, ReplicaGroups, Signature, Transposition, UnaryOp, Window,
 };
 pub use logger::{Logger, Severity, set_logger, set_verbosity};
-pub use object::{ObjectFile, ObjectOptions};
 pub use origin::Origin;
 pub use runtime::{
     Argument, Buffer, CancelToken, Client, ClientOptions, Context, Counters, Device, DeviceOptions, Executable, Feed,
     HostError, HostFunctions, KernelTime, Output, PreparedCall, Run, RunOptions, Stop, catch_panic,
 };
-pub use saving::SavedExecutable;
-pub use specialized::{SpecializeOptions, Specialized};
-pub use statistics::Statistics;
 pub use status::Status;
 #[cfg(feature = "npz")]
 pub use tensor::npz;

@@ -1,13 +1,13 @@
 //! Where in the user's source an op came from.
 
 use std::fmt;
-use std::panic::Location;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 /// A place in a Rust file or in StableHLO text. Passes copy it to whatever they make of an op.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Origin {
     /// The source file, if the text came from one.
     pub file: Option<Arc<str>>,
@@ -17,15 +17,6 @@ pub struct Origin {
     pub column: u32,
     /// What the user or their framework called the op, such as the Python line in a `loc(...)`.
     pub label: Option<Arc<str>>,
-}
-
-impl Origin {
-    /// The line that called the outermost `#[track_caller]` function.
-    #[track_caller]
-    pub fn caller() -> Self {
-        let location = Location::caller();
-        Self { file: Some(location.file().into()), line: location.line(), column: location.column(), label: None }
-    }
 }
 
 impl fmt::Display for Origin {

@@ -50,7 +50,7 @@ impl<'b> Value<'b> {
         expm1 Expm1 "`e^x - 1`, accurate near 0.",
         log Log "The natural logarithm.",
         log1p Log1p "`log(1 + x)`, accurate near 0.",
-        logistic Logistic "`1 / (1 + e^-x)`.",
+        sigmoid Logistic "`1 / (1 + e^-x)`, which StableHLO calls `logistic`.",
         sin Sin "The sine.",
         cos Cos "The cosine.",
         tan Tan "The tangent.",
@@ -105,7 +105,7 @@ impl<'b> Value<'b> {
 
     /// The upper half of the full product of two integers.
     #[track_caller]
-    pub fn multiply_high(self, other: Self) -> Self {
+    pub(crate) fn multiply_high(self, other: Self) -> Self {
         self.builder.record(|| {
             // Products of half words need no wider type.
             let half = self.array("multiply_high")?.element.bits().min(64) / 2;

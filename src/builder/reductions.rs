@@ -3,11 +3,12 @@
 //! The builder's methods take bundles of arrays. The methods of the same name on [`Value`] are for one array, and
 //! take a plain scalar as the initial value.
 
+use super::array::index_type;
 use super::scope::Traced;
 use super::{Bundle, ComputationBuilder, Operand, Value};
 use crate::error::Result;
 use crate::ir::{Direction, GatherAxes, Op, Padding, Region, Window};
-use crate::tensor::{ArrayShape, Axes, Dimensions, Shape};
+use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, Shape};
 
 /// # Ops on several arrays at once
 ///
@@ -197,25 +198,32 @@ impl<'b> Value<'b> {
     /// Sorts each row along the last axis: ascending, stable, and with NaN last.
     #[track_caller]
     pub fn sort(self) -> Self {
+        self.builder
+            .record(|| Ok(self.builder.sort_by(self, self.array("sort")?.axis("sort", -1)?, Self::sorts_before)))
+    }
+
+    /// The positions that [`sort`](Self::sort) each row. They are `s32`, or `s64` if the rows are too long for that.
+    #[track_caller]
+    pub fn argsort(self) -> Self {
         self.builder.record(|| {
-            let shape = self.array("sort")?;
-            // Total order alone would part -0 from +0, and put a NaN whose sign is set first.
-            let canonical = |key: Self| key.ne(key).select(f64::NAN, key.eq(0).select(0, key));
-            Ok(self.builder.sort_by(self, shape.rank().saturating_sub(1), |first, second| {
-                if shape.element.is_float() {
-                    canonical(first).compare_total(Direction::Lt, canonical(second))
-                } else {
-                    first.lt(second)
-                }
-            }))
+            let shape = self.array("argsort")?;
+            let axis = shape.axis("argsort", -1)?;
+            let index = index_type(shape.dimensions[axis]);
+            if matches!(shape.element, ElementType::U32 | ElementType::U64) && index == ElementType::I32 {
+                return Ok(self.apply(Op::ArgSort));
+            }
+            let arrays = [self, self.builder.iota(shape.with_element(index), axis)];
+            Ok(self.builder.sort_by(arrays, axis, |[first, _], [second, _]| first.sorts_before(second))[1])
         })
     }
 
-    /// The `s32` positions that sort each row of `u32` or `u64` keys along the last axis: ascending and stable.
-    /// For other keys, use [`ComputationBuilder::sort_by`] with an [`iota`](ComputationBuilder::iota).
-    #[track_caller]
-    pub fn arg_sort(self) -> Self {
-        self.apply(Op::ArgSort)
+    fn sorts_before(self, other: Self) -> Self {
+        if !self.array("sort").is_ok_and(|key| key.element.is_float()) {
+            return self.lt(other);
+        }
+        // Total order alone would part -0 from +0, and put a NaN whose sign is set first.
+        let canonical = |key: Self| key.ne(key).select(f64::NAN, key.eq(0).select(0, key));
+        canonical(self).compare_total(Direction::Lt, canonical(other))
     }
 
     /// The `k` largest of each row along the last axis, largest first, and their `s32` positions.

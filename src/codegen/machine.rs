@@ -12,6 +12,7 @@ use crate::kernel::ir::{Target, Unit};
 
 /// The instructions that generated code may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Isa {
     /// The widest vectors that this processor has.
     #[default]

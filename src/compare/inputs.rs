@@ -10,6 +10,7 @@ use crate::tensor::{ArrayShape, ElementKind, ElementType, Tensor};
 
 /// The kind of values that [`random_inputs`] draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Distribution {
     /// Floats between -1 and 1, and integers from 0 to 9. Nothing is slow on these, so they suit timing.
     Plain,

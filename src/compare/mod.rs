@@ -20,15 +20,16 @@ use cranelift_entity::EntityRef;
 use self::difference::{differing, mismatch};
 pub use self::inputs::{Distribution, random_inputs};
 use self::probe::{Probed, Run};
-use crate::compile::{Backend, CompileOptions};
 use crate::computation::Computation;
 use crate::error::{Error, ErrorKind, Result};
+use crate::facade::{Backend, CompileOptions};
 use crate::ir::{Graph, Op, Program, Region, ValueId};
 use crate::runtime::Client;
 use crate::tensor::{Shape, Tensor};
 
 /// What [`compare`] runs a computation on.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Inputs<'a> {
     /// One tensor for each array among the parameters, depth first.
     Given(&'a [Tensor]),

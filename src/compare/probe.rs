@@ -3,8 +3,8 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use crate::compile::CompileOptions;
 use crate::error::{Error, ErrorKind, Result};
+use crate::facade::CompileOptions;
 use crate::interpreter::{self, Host};
 use crate::ir::{Constant, Effect, Graph, Node, NodeId, Op, Region, ValueId, Values};
 use crate::runtime::Effects;

@@ -3,15 +3,16 @@
 mod graphviz;
 
 use crate::codegen::{self, Machine};
-use crate::compile::CompileOptions;
 use crate::computation::Computation;
 use crate::error::Result;
+use crate::facade::CompileOptions;
 use crate::ir::Program;
 use crate::{kernel, stablehlo};
 
 /// A point on the way from a computation to machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Stage {
     /// The program as it was given, in StableHLO.
     Graph,

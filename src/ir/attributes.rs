@@ -63,6 +63,7 @@ pub struct DotAxes {
 
 /// How a window's input is padded.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Padding {
     /// No padding.
     Valid,
@@ -158,6 +159,7 @@ pub enum FftKind {
 
 /// A counter-based generator of random bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum RandomAlgorithm {
     /// Threefry, which mixes by additions, rotations and exclusive ors.
     ThreeFry,

@@ -59,8 +59,7 @@ macro_rules! named {
                 }
             }
 
-            /// The variant with this name.
-            pub fn from_name(name: &str) -> Option<Self> {
+            pub(crate) fn from_name(name: &str) -> Option<Self> {
                 match name {
                     $($name => Some(Self::$variant),)*
                     _ => None,
@@ -72,6 +71,7 @@ macro_rules! named {
 
 named! {
     /// An element-wise op of one operand.
+    #[non_exhaustive]
     UnaryOp {
         Abs = "abs",
         Negate = "negate",
@@ -117,6 +117,7 @@ named! {
 
 named! {
     /// An element-wise op of two operands of one type.
+    #[non_exhaustive]
     BinaryOp {
         Add = "add",
         Subtract = "subtract",

@@ -48,6 +48,7 @@ impl Program {
 
 /// What a computation takes and gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Signature {
     /// The parameters, in the order that arguments are given.
     pub parameters: Vec<Parameter>,
@@ -57,6 +58,7 @@ pub struct Signature {
 
 /// One parameter of a computation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Parameter {
     /// The name that errors call it by.
     pub name: String,
@@ -73,6 +75,7 @@ pub struct Parameter {
 /// A call deletes a [`Buffer`](crate::Buffer) that it is given for such a parameter. Memory is overwritten only if
 /// nothing else refers to it, as with such a buffer or a [`Tensor`](crate::Tensor) passed by value. Any other is copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Donation {
     /// The first results that fit, as with `jax.buffer_donor`.
     AnyResult,

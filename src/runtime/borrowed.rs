@@ -12,14 +12,14 @@ use crate::error::{Error, Result};
 use crate::tensor::{BorrowedArray, Literal, Tensor};
 
 impl Executable {
-    /// [`Executable::run_with`], on arrays of any kind, such as [`BorrowedArray`]s. None is ever overwritten.
-    pub fn run_borrowed(&self, arrays: &[impl Argument], options: &RunOptions) -> Result<Vec<Tensor>> {
+    /// [`Executable::run`] with a way to stop it, on arrays of any kind, such as [`BorrowedArray`]s. None is overwritten.
+    pub fn run_with(&self, arrays: &[impl Argument], options: &RunOptions) -> Result<Vec<Tensor>> {
         let mut inputs = Inputs::default();
         inputs.bind_flat(self.name(), self.signature(), arrays).inspect_err(|error| self.refuse(error))?;
         self.under(options, |token| self.call(&inputs, token)).map(Literal::into_leaves)
     }
 
-    /// [`Executable::run_borrowed`], with each array of the result written to its output.
+    /// [`Executable::run_with`], with each array of the result written to its output.
     ///
     /// Generated code writes them itself if all are row-major and overlap no argument. Otherwise the results are
     /// copied there after the run. A run that starts and then fails leaves each output as it was, or zero.

@@ -81,19 +81,9 @@ impl fmt::Debug for Counters {
 }
 
 impl Client {
-    /// The value of this client's counter of this name, if there is one.
-    pub fn counter(&self, name: &str) -> Option<i64> {
-        self.counters.get(name)
-    }
-
-    /// Each counter's name and value.
-    pub fn counters(&self) -> impl Iterator<Item = (&'static str, i64)> {
-        self.counters.iter()
-    }
-
-    /// Sets one of this client's counters, as [`Counters::set`] does.
-    pub fn set_counter(&self, name: &str, value: i64) -> Result<()> {
-        self.counters.set(name, value)
+    /// This client's own counters.
+    pub fn counters(&self) -> &Counters {
+        &self.counters
     }
 
     pub(crate) fn count(&self, counter: Counter, change: i64) {

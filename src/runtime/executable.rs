@@ -110,11 +110,6 @@ impl Executable {
         self.run_with(arrays, &RunOptions::default())
     }
 
-    /// [`Executable::run`], with a way to stop it.
-    pub fn run_with(&self, arrays: &[Tensor], options: &RunOptions) -> Result<Vec<Tensor>> {
-        self.run_borrowed(arrays, options)
-    }
-
     /// Packs its constant weights into the layout that its products read, which the first run would otherwise do.
     ///
     /// This happens once for each weight: executables that use the same one share its packed form.

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Each may use those before it. The other modules tie these together, and none of these may use them.
-const LAYERS: &str = "origin error limits files threads tensor ir computation interpreter passes derivatives builder \
-                      stablehlo plan kernel codegen cache runtime";
+/// Each may use those before it.
+const LAYERS: &str = "origin error status limits files threads logger tensor ir computation interpreter passes \
+                      derivatives builder stablehlo plan kernel codegen cache runtime facade compare explain";
 
 /// The files of a module, without those of its unit tests, which may use anything.
 fn sources(module: &Path) -> Vec<PathBuf> {

@@ -77,7 +77,10 @@ fn the_cache_is_updated_in_place_and_gives_the_tokens_of_a_whole_prompt() -> Res
     let mut tokens = vec![7, 31, 4];
     tokens.extend(model.generate(&tokens.clone(), 6)?.collect::<Result<Vec<_>>>()?);
     assert_eq!(model.step.executable_count(), 2);
-    assert_eq!([client.counter("arrays_donated"), client.counter("donations_copied")], [Some(6 * 4), Some(0)]);
+    assert_eq!(
+        [client.counters().get("arrays_donated"), client.counters().get("donations_copied")],
+        [Some(6 * 4), Some(0)]
+    );
     assert!(tokens[3..].iter().any(|&token| token != tokens[3]), "{tokens:?} would hide a cache that is never read");
     for length in 4..tokens.len() {
         assert_eq!(model.generate(&tokens[..length], 1)?.next(), Some(Ok(tokens[length])));

@@ -175,8 +175,7 @@ pub unsafe extern "C" fn tl_execute(
         if result_count != expected {
             return Err(invalid(format!("result_count is {result_count}, but {} gives {expected}", executable.name())));
         }
-        let values =
-            context.0.run(executable.name(), |options| executable.run_borrowed(&arrays(&arguments), options))?;
+        let values = context.0.run(executable.name(), |options| executable.run_with(&arrays(&arguments), options))?;
         Ok(values.into_iter().map(tl_tensor::owning).collect::<Result<Vec<_>>>()?)
     };
     let work = || {

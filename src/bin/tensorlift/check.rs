@@ -64,7 +64,7 @@ fn search(path: &Path, cases: &mut Vec<PathBuf>) -> io::Result<()> {
 fn judge(case: &Path, client: &Client, options: &CompileOptions, limits: &RunOptions) -> Verdict {
     let run = || {
         let executable = client.compile_file(case, options)?;
-        executable.run_with(&[], limits).map(|_| executable.checks_held())
+        executable.execute_with((), limits).map(|_| executable.checks_held())
     };
     match panic::catch_unwind(panic::AssertUnwindSafe(run)) {
         Ok(Ok(checks)) => Ok(checks),

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeFrom, RangeFull, RangeTo};
 
 use crate::error::{Error, Result};
-use crate::tensor::{ArrayShape, Axes};
+use crate::tensor::{ArrayShape, Axes, ElementType};
 
 /// One axis: an integer or an [`ndarray::Axis`]. A negative one counts from the end, so `-1` is the last.
 pub trait AxisIndex: Copy {
@@ -72,6 +72,11 @@ fn between(start: i128, end: i128, rank: usize) -> impl Iterator<Item = i128> {
 /// Which of `count` places a number names.
 pub fn place(number: i128, count: usize) -> Option<usize> {
     usize::try_from(if number < 0 { number + count as i128 } else { number }).ok().filter(|&place| place < count)
+}
+
+/// The type of the positions along an axis of this size.
+pub fn index_type(size: usize) -> ElementType {
+    if i32::try_from(size).is_ok() { ElementType::I32 } else { ElementType::I64 }
 }
 
 impl ArrayShape {

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::index_type;
 use crate::builder::control::expect_shape;
 use crate::builder::scalar::Input;
 use crate::builder::scope::Traced;
@@ -100,7 +101,7 @@ impl<'b> ComputationBuilder {
             }
 
             let step = self.callable(step)?;
-            let index = if i32::try_from(length).is_ok() { ElementType::I32 } else { ElementType::I64 };
+            let index = index_type(length);
             let range = self.scalar_of("scan", 0, index)?..self.scalar_of("scan", length, index)?;
             Ok(self.count(range, start, |index, state| {
                 let (carry, outputs) = state.unpack();

@@ -8,4 +8,4 @@ mod neural;
 mod shaping;
 mod summaries;
 
-pub use self::axes::{AxisIndex, AxisList};
+pub use self::axes::{AxisIndex, AxisList, index_type};

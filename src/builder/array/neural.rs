@@ -16,17 +16,11 @@ impl<'b> Value<'b> {
         self.le(0).select(0, self)
     }
 
-    /// `1 / (1 + e^-x)`: the graph's [`logistic`](Self::logistic).
-    #[track_caller]
-    pub fn sigmoid(self) -> Self {
-        self.logistic()
-    }
-
     /// `x * sigmoid(x)`.
     #[doc(alias = "swish")]
     #[track_caller]
     pub fn silu(self) -> Self {
-        self.on_floats("silu", |x| Ok(x * x.logistic()))
+        self.on_floats("silu", |x| Ok(x * x.sigmoid()))
     }
 
     /// `x * (1 + erf(x / √2)) / 2`, as in BERT.

@@ -1,17 +1,17 @@
 //! Reads an array's dimensions, and adds, drops, swaps, joins and splits its axes.
 
-use super::AxisIndex;
+use super::{AxisIndex, index_type};
 use crate::builder::{ComputationBuilder, Value};
 use crate::error::Error;
 use crate::ir::Op;
-use crate::tensor::{Axes, Dimensions, Shape};
+use crate::tensor::{ArrayShape, Axes, Dimensions};
 
 /// # Making arrays
 impl<'b> ComputationBuilder {
-    /// The `s32` vector `0, 1, ..., length - 1`.
+    /// The vector `0, 1, ..., length - 1`. It is `s32`, or `s64` if it is too long for that.
     #[track_caller]
     pub fn arange(&'b self, length: usize) -> Value<'b> {
-        self.iota(Shape::array::<i32>([length]), 0)
+        self.iota(ArrayShape::new(index_type(length), [length]), 0)
     }
 
     /// Joins one or more arrays along `axis`. They must agree on every other axis.

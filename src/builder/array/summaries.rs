@@ -1,6 +1,6 @@
 //! Sums, means and extremes over axes.
 
-use super::{AxisIndex, AxisList};
+use super::{AxisIndex, AxisList, index_type};
 use crate::builder::Value;
 use crate::error::{Error, Result};
 use crate::ir::Direction;
@@ -94,11 +94,10 @@ impl Value<'_> {
     fn position_of_first(self, op: &str, better: Direction, axis: impl AxisIndex) -> Result<Self> {
         let (builder, shape) = (self.builder, self.array(op)?);
         let axis = shape.axis(op, axis)?;
-        let index = match i32::try_from(shape.dimensions[axis]) {
-            Ok(0) => return Err(Error::invalid_program(format!("{op}: axis {axis} of {shape} is empty"))),
-            Ok(_) => ElementType::I32,
-            Err(_) => ElementType::I64,
-        };
+        if shape.dimensions[axis] == 0 {
+            return Err(Error::invalid_program(format!("{op}: axis {axis} of {shape} is empty")));
+        }
+        let index = index_type(shape.dimensions[axis]);
         let initial = [self.extreme(op, better == Direction::Lt)?, builder.scalar_of(op, 0, index)?];
         let positions = builder.iota(shape.with_element(index), axis);
         let [_, position] = builder.reduce([self, positions], initial, [axis], |[best, best_at], [next, next_at]| {

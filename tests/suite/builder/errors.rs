@@ -111,7 +111,7 @@ fn reductions_and_products_refuse_operands_that_do_not_fit() {
         (|b, x| b.map([x, x.t()], |[a, _]| a), "map: dimensions differ: f32[2,3] and f32[3,2]"),
         (|b, x| b.map(x, |_| x), "map: the function must give one scalar, not (f32[2,3])"),
         (|b, x| b.sort_by(x, 0, |a, b| a - b), "sort: the comparator must give (pred[]), not (f32[])"),
-        (|_, x| x.arg_sort(), "arg_sort: takes u32 or u64 keys, not f32[2,3]"),
+        (|_, x| x.sum(..).argsort(), "argsort: f32[] has no axis -1"),
         (|_, x| x.top_k(4).0, "top_k: cannot take 4 elements from each row of f32[2,3]"),
         (|_, x| x.dot(x.sum([0, 1])), "dot: takes vectors and matrices, not f32[2,3] and f32[]; `dot_general` takes any rank"),
         (|_, x| x.dot_general(x.t(), &DotAxes::default().batching([0], [0]), None),

@@ -1,4 +1,4 @@
-//! `sort`, `arg_sort` and `top_k`.
+//! `sort`, `argsort` and `top_k`.
 
 use ndarray::Axis;
 use tensorlift::ElementType::*;
@@ -12,7 +12,7 @@ on_every_backend!(
     sort_is_stable_along_any_axis,
     sort_follows_a_comparator_over_several_keys,
     an_inconsistent_comparator_still_gives_a_permutation,
-    arg_sort_is_stable,
+    argsort_is_stable,
     top_k_gives_ties_to_the_lower_position,
 );
 
@@ -36,6 +36,7 @@ fn plain_sort_is_ascending_and_stable_with_nan_last(runner: &Runner) {
             |_, [x]| x.sort(),
             floats(element, [-infinity, -3.0, 0.0, -0.0, 0.0, 2.0, infinity, nan, nan]),
         );
+        runner.check([&input], |_, [x]| x.argsort(), [8, 7, 0, 3, 6, 2, 4, 1, 5]);
     }
     for element in INTEGERS.into_iter().chain([Pred]) {
         let mut values = edge_integers(element);
@@ -99,13 +100,13 @@ fn an_inconsistent_comparator_still_gives_a_permutation(runner: &Runner) {
     runner.check([&typed(I32, &input)], |b, [x]| b.sort_by(x, 0, |a, b| ((a * 7 + b) % 3).eq(0)).sort(), expected);
 }
 
-fn arg_sort_is_stable(runner: &Runner) {
+fn argsort_is_stable(runner: &Runner) {
     for dimensions in [[3, 5], [2, 700], [2, 0]] {
         let input = drawn(1, &dimensions, 0..=15);
-        for (element, scale) in [(U32, 1 << 28), (U64, 1 << 59)] {
+        for (element, scale) in [(U32, 1 << 28), (U64, 1 << 59), (I8, 1), (F32, 1)] {
             runner.check(
                 [&typed(element, &(&input * scale))],
-                |_, [x]| x.arg_sort(),
+                |_, [x]| x.argsort(),
                 typed(I32, &sorted(&input, 1, |n| n).1),
             );
         }

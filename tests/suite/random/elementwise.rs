@@ -23,6 +23,7 @@ fn unary_domain(op: UnaryOp) -> (Domain, bool) {
         Rsqrt | Cbrt | Exp | Expm1 | Log | Log1p | Logistic | Sin | Cos | Tan | Tanh => (INEXACT, true),
         Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh => (INEXACT, true),
         Erf | Erfc | ErfInv | Lgamma | Digamma | BesselI1e => (ElementType::is_float, true),
+        other => panic!("the generator must be told the types of {other:?}"),
     }
 }
 
@@ -39,6 +40,7 @@ fn binary_domain(op: BinaryOp, inexact: bool) -> (Domain, bool) {
         NextAfter => (ElementType::is_float, false),
         Atan2 => (INEXACT, true),
         Polygamma | Zeta => (ElementType::is_float, true),
+        other => panic!("the generator must be told the types of {other:?}"),
     }
 }
 

@@ -175,7 +175,7 @@ pub fn sort(g: &mut Generator) {
     let is_float = shape.element.is_float();
     let results = match g.random.u8(..7) {
         0 => b.tuple([x.sort()]),
-        1 => b.tuple([x.convert(g.choose(&[ElementType::U32, ElementType::U64])).arg_sort()]),
+        1 => b.tuple([x.convert(g.choose(&[ElementType::U32, ElementType::U64])).argsort()]),
         2 => b.tuple(<[_; 2]>::from(x.top_k(part_of(g, shape.dimensions[shape.rank() - 1])))),
         3 => {
             let keys = if is_float { x.eq(x).select(x, 0) } else { x };

@@ -62,7 +62,10 @@ fn donation_overwrites_only_memory_that_nothing_else_can_see() {
     assert!(!is_reused(executable.execute(Buffer::from(kept.clone())), address(&kept)));
     assert!(!is_reused(executable.execute(&array), array.as_ptr().cast()));
     assert_eq!((kept, array), (ones(), Array1::ones(64)));
-    assert_eq!([client.counter("arrays_donated"), client.counter("donations_copied")], [Some(2), Some(6)]);
+    assert_eq!(
+        [client.counters().get("arrays_donated"), client.counters().get("donations_copied")],
+        [Some(2), Some(6)]
+    );
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn a_token_stops_an_endless_loop_and_the_executable_goes_on_working() {
         });
         assert_fails(executable.execute_with(0, &options), ErrorKind::Cancelled, "cancelled");
         assert_eq!(executable.execute(8), Ok(Literal::from(4)));
-        assert_eq!(client.counter("runs_cancelled"), Some(3));
+        assert_eq!(client.counters().get("runs_cancelled"), Some(3));
     }
 }
 
@@ -47,7 +47,11 @@ fn an_endless_loop_that_changes_nothing_is_not_optimised_away() {
     let idle = b.build(b.while_loop([flag, x], |[flag, _]| flag, |carries| carries)[1]).unwrap();
     for backend in BACKENDS {
         let options = RunOptions { cancel: None, timeout: Some(Duration::from_millis(5)) };
-        assert_fails(compile(&Client::new(), &idle, backend).run_with(&[], &options), ErrorKind::TimedOut, "timed out");
+        assert_fails(
+            compile(&Client::new(), &idle, backend).execute_with((), &options),
+            ErrorKind::TimedOut,
+            "timed out",
+        );
     }
 }
 

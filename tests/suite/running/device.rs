@@ -102,7 +102,8 @@ fn a_function_that_has_been_brief_can_still_be_stopped_replaced_and_misused() {
     device.stop(Stop::Drain);
     assert_fails(device.submit("f", 2, PLAIN), ErrorKind::Unavailable, "the device is stopped");
     let counted = ["runs_submitted", "runs_delivered", "runs_cancelled", "runs_timed_out"];
-    let [submitted, delivered, cancelled, timed_out] = counted.map(|name| device.client().counter(name).unwrap());
+    let [submitted, delivered, cancelled, timed_out] =
+        counted.map(|name| device.client().counters().get(name).unwrap());
     assert_eq!((submitted, cancelled, timed_out), (delivered, 1, 0));
 }
 
@@ -145,10 +146,10 @@ fn a_function_over_the_limit_is_refused_before_it_allocates() {
         ErrorKind::ResourceExhausted,
         "\"b\"",
     );
-    assert_eq!((device.available_bytes(), client.counter("device_bytes_used")), (11_996, Some(8004)));
+    assert_eq!((device.available_bytes(), client.counters().get("device_bytes_used")), (11_996, Some(8004)));
     device.evict("table").unwrap();
     assert_eq!(
-        (device.used_bytes(), device.memory_limit_bytes(), client.counter("functions_loaded")),
+        (device.used_bytes(), device.memory_limit_bytes(), client.counters().get("functions_loaded")),
         (0, 20_000, Some(0))
     );
 }
@@ -198,7 +199,7 @@ fn a_full_queue_pushes_back_until_an_awaited_run_is_dropped() {
         assert!(!ready.is_finished() && !blocked.is_finished());
         drop(queued);
         let run = blocked.join().unwrap();
-        assert_eq!(device.client().counter("runs_cancelled"), Some(1));
+        assert_eq!(device.client().counters().get("runs_cancelled"), Some(1));
         blocker.cancel();
         assert_fails(blocker.wait(), ErrorKind::Cancelled, "cancelled");
         assert_eq!((run.wait(), ready.join().unwrap()), (Ok(Literal::from(3)), Ok(())));
@@ -221,7 +222,7 @@ fn stopping_or_dropping_a_device_cancels_its_runs() {
     for drops in [false, true] {
         let device = device(8, &["f"]);
         let (client, runs) = (device.client().clone(), [occupy(&device, "f"), occupy(&device, "f")]);
-        assert_eq!(client.counter("devices_in_use"), Some(1));
+        assert_eq!(client.counters().get("devices_in_use"), Some(1));
         if drops {
             drop(device);
         } else {
@@ -229,7 +230,10 @@ fn stopping_or_dropping_a_device_cancels_its_runs() {
             assert_fails(device.submit("f", 2, PLAIN), ErrorKind::Unavailable, "the device is stopped");
         }
         runs.into_iter().for_each(|run| assert_fails(run.wait(), ErrorKind::Cancelled, "its device was stopped"));
-        assert_eq!([client.counter("devices_in_use"), client.counter("runs_delivered")], [Some(0), Some(2)]);
+        assert_eq!(
+            [client.counters().get("devices_in_use"), client.counters().get("runs_delivered")],
+            [Some(0), Some(2)]
+        );
     }
 }
 
@@ -246,7 +250,7 @@ fn a_function_reuses_its_input_and_output_memory_and_takes_donations() {
     let buffer = Buffer::new(&x).unwrap();
     let result = device.submit("g", &buffer, PLAIN).unwrap().wait().unwrap();
     assert_eq!(Array1::<f32>::try_from(result).unwrap(), &x + 1.);
-    assert!(buffer.is_deleted() && device.client().counter("arrays_donated") == Some(1));
+    assert!(buffer.is_deleted() && device.client().counters().get("arrays_donated") == Some(1));
 }
 
 #[test]

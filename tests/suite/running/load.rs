@@ -116,9 +116,10 @@ fn each_result_arrives_once_and_memory_returns() {
 
     let [results, errors, wrong] = [&ledger.results, &ledger.errors, &ledger.wrong].map(|count| count.load(Relaxed));
     println!("{results} results, {errors} stopped, {dropped} dropped; resident KiB {resident:?}");
-    println!("{:?}", Vec::from_iter(client.counters()));
+    println!("{:?}", client.counters());
     assert!(results > 0 && errors > 0 && wrong == 0 && ledger.balance.load(Relaxed) == 0);
-    let counted = ["runs_submitted", "runs_delivered", "device_bytes_used"].map(|name| client.counter(name).unwrap());
+    let counted =
+        ["runs_submitted", "runs_delivered", "device_bytes_used"].map(|name| client.counters().get(name).unwrap());
     assert_eq!((counted, device.used_bytes()), ([results + errors + dropped, counted[0], 0], 0));
     if let (Some(_), [_, Some(early), .., Some(late)]) = (seconds, resident) {
         assert!(late < early + early / 10, "{resident:?}");

@@ -71,9 +71,11 @@ fn a_trace_has_stages_queueing_and_kernels_and_keeps_user_text_as_text() {
 #[test]
 fn counters_belong_to_one_client_and_can_be_set() {
     let (client, other) = (Client::new(), Client::new());
-    client.set_counter("compiles", 10).unwrap();
+    client.counters().set("compiles", 10).unwrap();
     compile(&client, &countdown(), Backend::Jit);
-    assert_eq!((client.counter("compiles"), client.counter("no such thing")), (Some(11), None));
-    assert!(client.counter("compile_nanoseconds") > Some(0) && other.counters().all(|(_, value)| value == 0));
-    assert_fails(client.set_counter("no such thing", 1), ErrorKind::NotFound, "\"no such thing\"");
+    assert_eq!((client.counters().get("compiles"), client.counters().get("no such thing")), (Some(11), None));
+    assert!(
+        client.counters().get("compile_nanoseconds") > Some(0) && other.counters().iter().all(|(_, value)| value == 0)
+    );
+    assert_fails(client.counters().set("no such thing", 1), ErrorKind::NotFound, "\"no such thing\"");
 }

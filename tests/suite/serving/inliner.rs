@@ -33,7 +33,7 @@ pub fn write(folder: &Path, count: usize) -> Vec<Question> {
     let b = ComputationBuilder::new("inliner");
     let constant = |weights: &Array2<f64>| b.constant(weights.mapv(|weight| weight as f32));
     let x = (b.parameter("features", Shape::array::<f32>([1, WIDTHS[0]])) - 100.0) / 64.0;
-    let x = hidden.iter().fold(x, |x, weights| x.dot(constant(weights)).logistic());
+    let x = hidden.iter().fold(x, |x, weights| x.dot(constant(weights)).sigmoid());
     let best = (x.dot(constant(last)) + constant(&bias.clone().insert_axis(Axis(0)))).top_k(1).1;
     std::fs::write(folder.join("inliner.mlir"), b.build(best).unwrap().to_stablehlo()).unwrap();
     let names = Vec::from_iter((0..WIDTHS[0]).map(|index| format!("{{f{index}, float32}}"))).join(",");

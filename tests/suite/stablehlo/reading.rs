@@ -282,7 +282,7 @@ fn ops_that_stablehlo_lacks_print_and_read_back() {
     let parts = x.complex(x).bitcast(tensorlift::ElementType::F32);
     let (factor, status) = x.reshape([4, 1, 1]).cholesky(true);
     let built =
-        b.build((scanned, pooled, x.bitcast(tensorlift::ElementType::U32).arg_sort(), parts, factor, status)).unwrap();
+        b.build((scanned, pooled, x.bitcast(tensorlift::ElementType::U32).argsort(), parts, factor, status)).unwrap();
     let inputs = [floats(&[4.0, -1.0, 9.0, 1.0])];
     let results = |computation: &Computation| computation.compile_with(&interpreter()).unwrap().run(&inputs).unwrap();
     assert_eq!(results(&read(&built.to_stablehlo())), results(&built));

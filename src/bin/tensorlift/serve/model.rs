@@ -43,7 +43,7 @@ impl Model {
 
     pub fn run(&self, features: &[f32], options: &RunOptions) -> Fallible<Vec<i64>> {
         let row = ArrayView2::from_shape([1, features.len()], features)?;
-        let results = self.executable.run_borrowed(&[row], options)?;
+        let results = self.executable.run_with(&[row], options)?;
         let narrow = |(value, output): (i128, &str)| {
             i64::try_from(value).map_err(|_| format!("{output} is {value}, which does not fit in int64_t").into())
         };

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::builder::{ComputationBuilder, Value};
+use super::compile::CompileOptions;
+use crate::builder::{ComputationBuilder, OpMetadata, Value};
 use crate::cache::{CacheSize, MemoryCache};
-use crate::compile::CompileOptions;
 use crate::computation::Computation;
 use crate::error::{Error, Result};
 use crate::runtime::{Argument, Client, Executable, SharedMemory, shapes_of};
@@ -73,7 +73,7 @@ impl<'a> Specialized<'a> {
             }
             let b = ComputationBuilder::new(&name);
             let source = Some((caller.file().to_owned(), caller.line()));
-            b.set_metadata(crate::OpMetadata { source, ..Default::default() });
+            b.set_metadata(OpMetadata { source, ..Default::default() });
             let parameters = std::array::from_fn(|number| b.parameter(format!("arg{number}"), shapes[number].clone()));
             b.clear_metadata();
             b.build(body(&b, parameters)?)
@@ -139,7 +139,7 @@ impl<'a> Specialized<'a> {
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/weights.md")]
+#[doc = include_str!("../../docs/weights.md")]
 struct Manual;
 
 impl fmt::Debug for Specialized<'_> {

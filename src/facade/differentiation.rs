@@ -102,5 +102,5 @@ fn group<'b>(b: &'b ComputationBuilder, values: Vec<Value<'b>>) -> Value<'b> {
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/gradients.md")]
+#[doc = include_str!("../../docs/gradients.md")]
 struct Manual;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::Instant;
 
+use super::compile::CompileOptions;
 use crate::builder::{ComputationBuilder, Value};
-use crate::compile::CompileOptions;
 use crate::error::Result;
 use crate::runtime::{Client, Device};
 use crate::tensor::{ArrayShape, ElementType, Tensor};

@@ -9,8 +9,8 @@ use cranelift_entity::SecondaryMap;
 use memmap2::{MmapOptions, MmapRaw};
 use tensorlift_support::{Call, Pool, Prepared};
 
+use super::compile::CompileOptions;
 use crate::codegen::{self, Machine};
-use crate::compile::CompileOptions;
 use crate::computation::Computation;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel;

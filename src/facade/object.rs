@@ -5,14 +5,14 @@ use std::path::Path;
 
 use tensorlift_support::{Pool, Status};
 
+use super::compile::{Backend, CompileOptions};
 use crate::codegen::{self, Machine, ObjectLayout};
-use crate::compile::{Backend, CompileOptions};
 use crate::computation::Computation;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::ir::{Effect, Signature};
 use crate::kernel::Resources;
-use crate::runtime::{Effects, is_python_callback};
+use crate::runtime::{Effects, check_threads, is_python_callback};
 
 /// How an object file is made, beyond its [`CompileOptions`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +77,7 @@ impl Computation {
             return Err(Error::invalid_argument("an object file holds native code, so it cannot use the interpreter"));
         }
         let ObjectOptions { name, target, threads } = object;
-        crate::runtime::check_threads(*threads)?;
+        check_threads(*threads)?;
         let machine = Machine::named(target.as_deref(), options.isa)?;
         // The C function's results never overlap its arguments, and nothing there would receive the times of steps.
         let options = &CompileOptions { profile: false, ..options.clone() };
@@ -98,7 +98,7 @@ impl Computation {
         };
         let total = layout.arena_bytes.saturating_add(layout.shared_bytes).max(1).checked_next_multiple_of(64);
         let scratch_bytes = total.filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or_else(|| {
-            Error::new(crate::ErrorKind::ResourceExhausted, "the program needs more memory than can be addressed")
+            Error::new(ErrorKind::ResourceExhausted, "the program needs more memory than can be addressed")
         })?;
         Ok(ObjectFile {
             bytes: codegen::write_object(&artifact, &machine, &layout)?,

@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::compile::{Backend, CompileOptions, Given};
 use crate::cache::{self, Reader, Writer, portable};
 use crate::codegen::Machine;
-use crate::compile::{Backend, CompileOptions, Given};
 use crate::computation::Computation;
 use crate::error::{Error, Result};
 use crate::runtime::{Client, Executable};

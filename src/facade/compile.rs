@@ -12,6 +12,7 @@ use crate::{kernel, passes, plan, stablehlo};
 
 /// What runs a computation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Backend {
     /// Fused native code.
     #[default]
