@@ -6,7 +6,7 @@ mod installed;
 #[path = "../../../benches/timing/mod.rs"]
 mod timing;
 
-use installed::{Installed, output};
+use installed::{Installed, SHARED, output};
 use tensorlift::ndarray::Array1;
 use tensorlift::{Client, CompileOptions, Result};
 
@@ -17,7 +17,7 @@ const PROGRAM: &str = "func.func @main(%x: tensor<64xf32>, %y: tensor<64xf32>) -
 
 fn main() -> Result<()> {
     let installed = Installed::new();
-    let program = installed.build("benches/c_calls.c", &installed.flags(&["--cflags", "--libs"]));
+    let program = installed.build("benches/c_calls.c", SHARED);
     let from_c = output(installed.command(program).arg(PROGRAM));
 
     let add = Client::new().compile_stablehlo(PROGRAM, &CompileOptions::default())?;

@@ -1,9 +1,12 @@
-//! The library, installed in a temporary folder by its own script and found by `pkg-config`. The benchmark uses it too.
+//! The library, installed in a temporary folder by its own script. The benchmark uses it too.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The linker's flags for the shared library.
+pub const SHARED: &[&str] = &["-Llib", "-ltensorlift_c"];
 
 pub struct Installed(pub tempfile::TempDir);
 
@@ -17,21 +20,16 @@ impl Installed {
 
     /// A command that finds the library, and runs in its folder.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let (mut command, libraries) = (Command::new(program), self.0.path().join("lib"));
-        command.env("PKG_CONFIG_PATH", libraries.join("pkgconfig")).env("LD_LIBRARY_PATH", libraries);
-        command.current_dir(self.0.path());
+        let mut command = Command::new(program);
+        command.env("LD_LIBRARY_PATH", self.0.path().join("lib")).current_dir(self.0.path());
         command
     }
 
-    pub fn flags(&self, query: &[&str]) -> Vec<String> {
-        output(self.command("pkg-config").args(query).arg("tensorlift")).split_whitespace().map(str::to_owned).collect()
-    }
-
     /// Compiles a file of this package with the system's C compiler.
-    pub fn build(&self, source: &str, flags: &[String]) -> PathBuf {
+    pub fn build(&self, source: &str, libraries: &[&str]) -> PathBuf {
         let strict =
             ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-g", "-O1", "-pthread", "-o", "program"];
-        output(self.command("cc").args(strict).arg(Path::new(PACKAGE).join(source)).args(flags));
+        output(self.command("cc").args(strict).arg("-Iinclude").arg(Path::new(PACKAGE).join(source)).args(libraries));
         self.0.path().join("program")
     }
 }
