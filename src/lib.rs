@@ -110,7 +110,5 @@ pub use {half, ndarray, num_complex};
 #[doc = include_str!("../docs/tutorial.md")]
 pub mod tutorial {}
 
-/// Runs the example in the README.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod manual;

@@ -167,8 +167,3 @@ impl ComputationBuilder {
         program.within_limits().map(Computation::from_program)
     }
 }
-
-/// Runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/builder.md")]
-struct Manual;

@@ -99,8 +99,3 @@ impl<'b> Call<'b> {
 fn group<'b>(b: &'b ComputationBuilder, values: Vec<Value<'b>>) -> Value<'b> {
     if let [only] = values[..] { only } else { b.tuple(values) }
 }
-
-/// Runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/gradients.md")]
-struct Manual;

@@ -137,11 +137,6 @@ impl<'a> Specialized<'a> {
     }
 }
 
-/// Runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/weights.md")]
-struct Manual;
-
 impl fmt::Debug for Specialized<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Specialized").field("executables", &self.executable_count()).finish_non_exhaustive()

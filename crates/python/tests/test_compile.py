@@ -5,7 +5,6 @@ import gc
 import pickle
 import resource
 import weakref
-from pathlib import Path
 
 import jax.numpy as jnp
 import ml_dtypes
@@ -239,12 +238,6 @@ def test_an_executable_in_a_cycle_with_its_host_function_is_collected():
     executable = weakref.ref(Model().executable)
     gc.collect()
     assert executable() is None
-
-
-def test_the_readmes_example_runs(capsys):
-    readme = (Path(__file__).parents[3] / "README.md").read_text()
-    exec(readme.split("```python")[1].split("```")[0], {})
-    assert capsys.readouterr().out == "[1. 4. 9.]\n"
 
 
 def test_numpy_is_the_only_package_needed():

@@ -198,8 +198,3 @@ impl Client {
         Self { replicas: Arc::new(replicas), ..self.clone() }
     }
 }
-
-/// Runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/replicas.md")]
-struct Manual;

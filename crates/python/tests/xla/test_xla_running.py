@@ -222,10 +222,3 @@ def replicas_that_sum_unequally_often_fail_and_do_not_hang():
 )
 def test_several_replicas(scenario):
     in_new_process(scenario)
-
-
-def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[4] / "docs" / "xla-client.md").read_text()
-    scope = {}
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], scope)
-    assert_same(scope["result"], f32([12, 24, 36]))
