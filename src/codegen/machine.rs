@@ -63,10 +63,10 @@ impl Machine {
         }
         let mut features = isa::lookup(triple).map_err(|error| refuse(&error))?;
         let target = match isa {
-            Isa::Native | Isa::Portable => Target { vector: Unit::Vector128, fma: !is_x86, rounding: !is_x86 },
+            Isa::Native | Isa::Portable => Target::new(Unit::Vector128, !is_x86),
             Isa::Avx2 if is_x86 => {
                 AVX2_SETTINGS.iter().try_for_each(|name| features.enable(name)).map_err(Error::internal)?;
-                Target { vector: Unit::Avx2, fma: true, rounding: true }
+                Target::new(Unit::Avx2, true)
             }
             Isa::Avx2 => return Err(refuse(&"the instruction set avx2 is for x86_64")),
         };
@@ -95,7 +95,7 @@ impl Machine {
     /// The host's architecture with no extension: SSE2 on x86-64.
     pub(super) fn baseline() -> Result<Self> {
         let features = cranelift_native::builder_with_options(false).map_err(unsupported_host)?;
-        Self::new(Target { vector: Unit::Vector128, fma: false, rounding: false }, &features)
+        Self::new(Target::new(Unit::Vector128, false), &features)
     }
 
     fn new(target: Target, features: &isa::Builder) -> Result<Self> {
@@ -159,10 +159,10 @@ fn host_target() -> Target {
     } else {
         Unit::Avx2
     };
-    Target { vector, fma: has!("avx", "fma"), rounding: has!("sse4.1") }
+    Target { vector, fma: has!("avx", "fma"), rounding: has!("sse4.1"), population_count: has!("avx512vpopcntdq") }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 fn host_target() -> Target {
-    Target { vector: Unit::Vector128, fma: true, rounding: true }
+    Target::new(Unit::Vector128, true)
 }

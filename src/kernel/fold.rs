@@ -12,7 +12,7 @@ pub fn simplify(b: &mut Builder, inst: &Inst, ty: Type) -> Option<Value> {
     match *inst {
         Inst::Binary(op, x, y) if !ty.is_float() => match (constant(x), constant(y)) {
             (Some(_), None) if commutes(op) => Some(b.binary(op, y, x)),
-            (None, Some(bits)) => with_constant(b, op, x, y, signed(bits, ty)),
+            (None, Some(bits)) => with_constant(b, op, x, y, ty.signed(bits)),
             (None, None) if op == Binary::Or && !ty.is_uniform() => rotation(b, x, y).or_else(|| rotation(b, y, x)),
             _ => None,
         },
@@ -52,7 +52,7 @@ fn lane_of_result(function: &Function, inst: &Inst, ty: Type, lane: usize) -> Op
         _ => None,
     };
     let bits = |value| lane_of(value, lane);
-    let integer = |value| Some(signed(bits(value)?, function.type_of(value)));
+    let integer = |value| Some(function.type_of(value).signed(bits(value)?));
     Some(match *inst {
         Inst::Unary(Unary::Not, x) => !bits(x)?,
         Inst::Binary(op, x, y) if !ty.is_float() => evaluate(op, integer(x)?, integer(y)?, ty)? as u64,
@@ -73,7 +73,7 @@ fn lane_of_result(function: &Function, inst: &Inst, ty: Type, lane: usize) -> Op
             Conversion::MaskBits => function.constant_mask(x)?.into(),
             _ => return None,
         },
-        Inst::Extract(x, lane) => signed(lane_of(x, lane.into())?, function.type_of(x)) as u64,
+        Inst::Extract(x, lane) => function.type_of(x).signed(lane_of(x, lane.into())?) as u64,
         Inst::Shuffle(x, y, ref lanes) => {
             let source = usize::from(lanes[lane]);
             lane_of([x, y][source / lanes.len()], source % lanes.len())?
@@ -85,10 +85,6 @@ fn lane_of_result(function: &Function, inst: &Inst, ty: Type, lane: usize) -> Op
 /// Whether an instruction may run where the code that asked for it would not have.
 pub fn is_safe_anywhere(inst: &Inst) -> bool {
     !matches!(inst, Inst::Load(_) | Inst::Binary(Binary::Divide | Binary::DivideUnsigned, ..))
-}
-
-fn signed(bits: u64, ty: Type) -> i64 {
-    (bits as i64) << (64 - ty.bits()) >> (64 - ty.bits())
 }
 
 fn commutes(op: Binary) -> bool {
@@ -108,7 +104,7 @@ fn evaluate(op: Binary, x: i64, y: i64, ty: Type) -> Option<i64> {
         Binary::Xor => x ^ y,
         Binary::ShiftLeft => x << count,
         Binary::ShiftRightArithmetic => x >> count,
-        Binary::ShiftRightLogical => ((x as u64 & u64::MAX >> (64 - ty.bits())) >> count) as i64,
+        Binary::ShiftRightLogical => ((x as u64 & ty.all_ones()) >> count) as i64,
         _ => return None,
     })
 }

@@ -50,6 +50,16 @@ impl Type {
             Self::Index | Self::I64 | Self::F64 => 64,
         }
     }
+
+    /// Each of the type's bits set.
+    pub fn all_ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// The signed integer that these low bits stand for.
+    pub fn signed(self, bits: u64) -> i64 {
+        (bits as i64) << (64 - self.bits()) >> (64 - self.bits())
+    }
 }
 
 /// The registers that hold a function's data. It also picks the back end.
@@ -77,9 +87,14 @@ impl Unit {
         (register_bits / bits) as usize
     }
 
+    /// Whether its functions are leaves, which Cranelift does not compile.
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::Avx2 | Self::Avx512)
+    }
+
     /// How many values a loop can carry beside its operands. Cranelift's multiply-add needs a copy of a factor.
     pub fn accumulators(self) -> usize {
-        self.registers() * if matches!(self, Self::Avx2 | Self::Avx512) { 3 } else { 2 } / 4
+        self.registers() * if self.is_wide() { 3 } else { 2 } / 4
     }
 
     pub fn registers(self) -> usize {
@@ -96,6 +111,15 @@ pub struct Target {
     pub fma: bool,
     /// Whether [`Unary::Floor`] and its siblings are instructions.
     pub rounding: bool,
+    /// Whether [`Unit::Avx512`] has [`Unary::PopulationCount`].
+    pub population_count: bool,
+}
+
+impl Target {
+    /// A processor that has only this unit and, if it is `modern`, fused multiply-add and rounding.
+    pub fn new(vector: Unit, modern: bool) -> Self {
+        Self { vector, fma: modern, rounding: modern, population_count: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -360,6 +384,12 @@ impl Function {
         if let Inst::Constant(bits) = self.inst(value) { Some(*bits) } else { None }
     }
 
+    /// The value of a float constant that is the same in every lane.
+    pub fn float_constant(&self, value: Value) -> Option<f64> {
+        let bits = self.constant(value)?;
+        Some(if self.type_of(value) == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+    }
+
     /// The lanes that a constant mask sets, lane `i` as bit `i`.
     pub fn constant_mask(&self, mask: Value) -> Option<u32> {
         match self.inst(mask) {
@@ -367,6 +397,12 @@ impl Function {
             Inst::Lanes(lanes) => Some(lanes.iter().rev().fold(0, |bits, &set| bits << 1 | set as u32)),
             _ => None,
         }
+    }
+
+    /// How many lanes a mask sets, if it is a constant that sets some first lanes and no others.
+    pub fn prefix(&self, mask: Value) -> Option<usize> {
+        let lanes = self.constant_mask(mask)?;
+        (lanes != 0 && lanes & (lanes + 1) == 0).then_some(lanes.count_ones() as usize)
     }
 }
 
@@ -405,6 +441,11 @@ impl Inst {
 }
 
 impl Memory {
+    /// The address, or other index, that lies `offset` bytes after `base`.
+    pub fn word(base: Value, offset: usize) -> Self {
+        Self { address: Address::new(base, offset as i32), width: Width::Bits64, access: Access::Uniform }
+    }
+
     fn operands(&self, mut visit: impl FnMut(Value)) {
         visit(self.address.base);
         self.address.index.into_iter().for_each(|(index, _)| visit(index));

@@ -1,12 +1,12 @@
 //! Short names for making pure instructions.
 
 use super::Builder;
-use super::ir::{Binary, Condition, Conversion, Inst, Type, Unary, Value};
+use super::ir::{Binary, Condition, Conversion, Inst, Memory, Type, Unary, Value};
 
 impl Builder {
     /// A constant from the low bits of `bits`.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.pure(Inst::Constant(bits & u64::MAX >> (64 - ty.bits())), ty)
+        self.pure(Inst::Constant(bits & ty.all_ones()), ty)
     }
 
     pub fn index(&mut self, value: i64) -> Value {
@@ -19,7 +19,7 @@ impl Builder {
 
     /// A constant whose lane `i` holds the low bits of `bits(i)`.
     pub fn lane_constants(&mut self, ty: Type, bits: impl Fn(usize) -> u64) -> Value {
-        let lanes: Box<[u64]> = (0..self.lanes()).map(|lane| bits(lane) & u64::MAX >> (64 - ty.bits())).collect();
+        let lanes: Box<[u64]> = (0..self.lanes()).map(|lane| bits(lane) & ty.all_ones()).collect();
         if lanes.iter().all(|&lane| lane == lanes[0]) {
             return self.constant(ty, lanes[0]);
         }
@@ -32,6 +32,11 @@ impl Builder {
             return self.constant(Type::Mask, 1);
         }
         self.lane_constants(Type::Mask, |lane| u64::from(lane < count))
+    }
+
+    /// Loads an address that does not change while the function runs.
+    pub fn pointer(&mut self, base: Value, offset: usize) -> Value {
+        self.pure(Inst::Load(Memory::word(base, offset)), Type::Index)
     }
 
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {

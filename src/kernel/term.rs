@@ -92,8 +92,7 @@ impl<'a> Term<'a> {
 
     /// The value of this float, if it is a constant.
     pub fn known_float(self) -> Option<f64> {
-        let bits = self.known_bits()?;
-        Some(if self.ty() == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+        self.builder.borrow().function().float_constant(self.value)
     }
 
     /// The term that this one was made from by `conversion`, unless that is inside a scope that has ended.

@@ -228,6 +228,8 @@ pub const VPMINUD: Opcode = opcode(0x660f383b, BOTH | MEMORY | B32);
 pub const VPMINUQ: Opcode = opcode(0x660f383b, EVEX | W | MEMORY | B64);
 pub const VPMAXUD: Opcode = opcode(0x660f383f, BOTH | MEMORY | B32);
 pub const VPMAXUQ: Opcode = opcode(0x660f383f, EVEX | W | MEMORY | B64);
+pub const VPOPCNTD: Opcode = opcode(0x660f3855, EVEX | MEMORY | B32);
+pub const VPOPCNTQ: Opcode = opcode(0x660f3855, EVEX | W | MEMORY | B64);
 pub const VPLZCNTD: Opcode = opcode(0x660f3844, EVEX | MEMORY | B32);
 pub const VPLZCNTQ: Opcode = opcode(0x660f3844, EVEX | W | MEMORY | B64);
 

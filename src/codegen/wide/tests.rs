@@ -15,7 +15,7 @@ use crate::kernel::{Builder, Values};
 const SEEDS: u64 = 40;
 
 fn wide_setups() -> impl Iterator<Item = Setup> {
-    setups().into_iter().filter(|setup| matches!(setup.unit, Unit::Avx2 | Unit::Avx512))
+    setups().into_iter().filter(|setup| setup.unit.is_wide())
 }
 
 /// Random code in which each lane depends on no other, so that every unit must give the same bits.
@@ -225,7 +225,7 @@ fn every_kind_of_shuffle_moves_the_right_lanes() {
         for (data_bits, ty) in [(32, Type::I32), (64, Type::I32), (64, Type::I64)] {
             let lanes = setup.unit.lanes(data_bits);
             let patterns = patterns(lanes, &mut Rng::with_seed(1));
-            let bits = |lane: usize| (lane as u64 * 0x100_0000_0001 + (77 << 32)) & u64::MAX >> (64 - ty.bits());
+            let bits = |lane: usize| (lane as u64 * 0x100_0000_0001 + (77 << 32)) & ty.all_ones();
             let column: Vec<u64> = (0..2 * lanes).map(bits).collect();
             let results = setup.map(data_bits, &[(ty, &column[..lanes]), (ty, &column[lanes..])], |b, inputs| {
                 patterns.iter().map(|pattern| b.shuffle(inputs[0], inputs[1], |lane| pattern[lane])).collect()

@@ -61,8 +61,8 @@ pub fn binary<'a>(op: BinaryOp, element: ElementType, x: Term<'a>, y: Term<'a>) 
         Multiply => round_arithmetic(x * y, element),
         Divide => round_arithmetic(by_whole_number(x, y).unwrap_or_else(|| x / y), element),
         Remainder => remainder(x, y),
-        Maximum => against_constant(x, y, maximum).unwrap_or_else(|| x.binary(Binary::Max, y)),
-        Minimum => against_constant(x, y, minimum).unwrap_or_else(|| x.binary(Binary::Min, y)),
+        Maximum => x.binary(Binary::Max, y),
+        Minimum => x.binary(Binary::Min, y),
         NextAfter => next_after(element, x, y),
         Power => round(maths::pow(x, y), element),
         Atan2 => round(maths::atan2(x, y), element),
@@ -103,20 +103,6 @@ pub fn reduce_precision(x: Term, element: ElementType, exponent_bits: u32, manti
     // A format without a mantissa has no NaN.
     let nan = if mantissa_bits > 0 { original } else { original.like(infinity) };
     float_from_bits(bits.unless(x.is_nan(), nan), element)
-}
-
-/// Applies a commutative `op` if either operand is a constant other than NaN.
-fn against_constant<'a>(x: Term<'a>, y: Term<'a>, op: fn(Term<'a>, f64) -> Term<'a>) -> Option<Term<'a>> {
-    [(x, y), (y, x)].into_iter().find_map(|(x, y)| y.known_float().filter(|y| !y.is_nan()).map(|y| op(x, y)))
-}
-
-fn maximum(x: Term, bound: f64) -> Term {
-    // Adding +0 turns -0 into +0, and changes nothing else.
-    if bound.to_bits() == 0 { x.at_least(bound) + 0.0 } else { x.at_least(bound) }
-}
-
-fn minimum(x: Term, bound: f64) -> Term {
-    if bound == 0.0 && bound.is_sign_negative() { x.at_most(bound) | bound } else { x.at_most(bound) }
 }
 
 fn round_nearest_away(x: Term) -> Term {

@@ -199,7 +199,7 @@ fn reduced_precision_is_exact() {
 
 #[test]
 fn opposite_shifts_that_fill_the_width_become_a_rotation() {
-    let target = Target { vector: Unit::Avx512, fma: true, rounding: true };
+    let target = Target::new(Unit::Avx512, true);
     for (element, down, rotates) in [(U32, 19, true), (U64, 51, true), (U32, 18, false), (U16, 3, false)] {
         let (mut b, pointer) = Builder::new(target, Unit::Scalar, 64, 1);
         let x = load(&mut b, element, Address::new(pointer[0], 0), Access::Uniform, true);

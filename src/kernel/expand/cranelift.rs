@@ -34,10 +34,7 @@ pub fn has(function: &Function, target: Target, inst: &Inst, ty: Type) -> bool {
         },
         Inst::Load(memory) | Inst::Store(memory, _) => match memory.access {
             Access::Uniform => true,
-            Access::Contiguous { mask } => {
-                let is_first_lanes = |active: u32| active != 0 && (active + 1).is_power_of_two();
-                function.lanes > 1 && function.constant_mask(mask).is_some_and(is_first_lanes)
-            }
+            Access::Contiguous { mask } => function.lanes > 1 && function.prefix(mask).is_some(),
             Access::Indexed { .. } => false,
         },
         Inst::Special(_) | Inst::Prefetch(_) => false,

@@ -33,8 +33,7 @@ pub fn by_constant(x: Term, greatest: u64, divisor: u64) -> Term {
 
 /// Divides a signed `x` by the constant that has the bits `divisor` in the type of `x`.
 pub fn signed_by_constant(x: Term, divisor: u64) -> Term {
-    let width = x.ty().bits();
-    let divisor = (divisor as i64) << (64 - width) >> (64 - width);
+    let (width, divisor) = (x.ty().bits(), x.ty().signed(divisor));
     let (size, sign) = (divisor.unsigned_abs(), x.shift_right_arithmetic(i64::from(width) - 1));
     let shift = i64::from(size.ilog2());
     let quotient = if size.is_power_of_two() {

@@ -41,3 +41,14 @@ pub fn binary<'a>(op: Binary, x: Term<'a>, y: Term<'a>) -> Term<'a> {
         _ => unreachable!("{op:?} of floats has no expansion"),
     }
 }
+
+/// The minimum or the maximum of `x` and a number.
+pub fn against_constant(op: Binary, x: Term, bound: f64) -> Term {
+    match (op, bound == 0.0, bound.is_sign_negative()) {
+        // Adding +0 turns -0 into +0, and changes nothing else.
+        (Binary::Max, true, false) => x.at_least(bound) + 0.0,
+        (Binary::Max, ..) => x.at_least(bound),
+        (_, true, true) => x.at_most(bound) | bound,
+        _ => x.at_most(bound),
+    }
+}

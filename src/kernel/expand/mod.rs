@@ -23,8 +23,18 @@ pub fn expand(b: &mut Builder, inst: &Inst, ty: Type, pure: bool) -> Option<Valu
     {
         return Some(formula(b, &[x], |x| match op {
             Binary::Divide => division::signed_by_constant(x[0], divisor),
-            _ => division::by_constant(x[0], u64::MAX >> (64 - ty.bits()), divisor),
+            _ => division::by_constant(x[0], ty.all_ones(), divisor),
         }));
+    }
+    // Against a constant, one comparison orders NaNs and zeros as well.
+    if let Inst::Binary(op @ (Binary::Min | Binary::Max), x, y) = *inst
+        && ty.is_float()
+    {
+        for (x, bound) in [(x, y), (y, x)] {
+            if let Some(bound) = b.function().float_constant(bound).filter(|bound| !bound.is_nan()) {
+                return Some(formula(b, &[x], |x| float::against_constant(op, x[0], bound)));
+            }
+        }
     }
     if has(b, inst, ty) {
         return None;
@@ -44,6 +54,6 @@ pub fn expand(b: &mut Builder, inst: &Inst, ty: Type, pure: bool) -> Option<Valu
 fn has(b: &Builder, inst: &Inst, ty: Type) -> bool {
     match b.function().unit {
         Unit::Scalar | Unit::Vector128 => cranelift::has(b.function(), b.target, inst, ty),
-        Unit::Avx2 | Unit::Avx512 => wide::has(b.function(), inst, ty),
+        Unit::Avx2 | Unit::Avx512 => wide::has(b.function(), b.target, inst, ty),
     }
 }

@@ -1,8 +1,8 @@
 //! What the AVX2 and AVX-512 units have.
 
-use crate::kernel::ir::{Access, Binary, Conversion, Function, Inst, Special, Type, Unary, Unit};
+use crate::kernel::ir::{Access, Binary, Conversion, Function, Inst, Special, Target, Type, Unary, Unit};
 
-pub fn has(function: &Function, inst: &Inst, ty: Type) -> bool {
+pub fn has(function: &Function, target: Target, inst: &Inst, ty: Type) -> bool {
     let avx512 = function.unit == Unit::Avx512;
     let scalar = ty.is_uniform();
     let unless_avx2_i64 = avx512 || ty != Type::I64;
@@ -12,7 +12,7 @@ pub fn has(function: &Function, inst: &Inst, ty: Type) -> bool {
             Unary::Floor | Unary::Ceil | Unary::Truncate | Unary::RoundNearestEven => true,
             Unary::Abs => unless_avx2_i64,
             Unary::CountLeadingZeros => scalar || avx512,
-            Unary::PopulationCount => scalar,
+            Unary::PopulationCount => scalar || avx512 && target.population_count,
         },
         Inst::Binary(op, ..) => match op {
             Binary::Add | Binary::Subtract | Binary::Multiply | Binary::MultiplyHighUnsigned => true,
@@ -33,10 +33,7 @@ pub fn has(function: &Function, inst: &Inst, ty: Type) -> bool {
         },
         Inst::Load(memory) | Inst::Store(memory, _) => match memory.access {
             Access::Uniform => true,
-            Access::Contiguous { mask } => {
-                let is_first_lanes = |active: u32| active != 0 && (active + 1).is_power_of_two();
-                avx512 || memory.width.bytes() >= 4 || function.constant_mask(mask).is_some_and(is_first_lanes)
-            }
+            Access::Contiguous { mask } => avx512 || memory.width.bytes() >= 4 || function.prefix(mask).is_some(),
             Access::Indexed { .. } => memory.width.bytes() >= 4 && (avx512 || matches!(inst, Inst::Load(_))),
         },
         Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) | Inst::Compare(..) | Inst::Select(..) => true,

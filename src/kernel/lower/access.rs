@@ -80,7 +80,7 @@ impl Emitter<'_> {
         let pattern = Pattern { offsets: pattern, active: point.active };
         let (low, high) = pattern.range();
         let is_safe = point.mask.is_none() || self.is_inside(place, &(uniform.clone() + low), high - low + 1);
-        let gathers_words = matches!(self.b.function().unit, Unit::Avx2 | Unit::Avx512)
+        let gathers_words = self.b.function().unit.is_wide()
             && place.element.bytes() < 4
             && (4..1 << 30).contains(&self.buffers.bytes(place.buffer))
             && self.offset_type == Type::I32;

@@ -5,7 +5,7 @@
 
 use super::point::{Emitter, Point};
 use super::schedule::Schedule;
-use crate::kernel::ir::{Access, Address, Inst, Memory, Type, Unit, Width};
+use crate::kernel::ir::{Access, Address, Inst, Memory, Type, Width};
 use crate::plan::index::Index;
 use crate::plan::nest::Role;
 
@@ -16,7 +16,7 @@ const LEAD_BYTES: i64 = 4096;
 impl Emitter<'_> {
     /// `corner` is the first point of a register tile, at one of its terms.
     pub fn prefetch_panel(&mut self, schedule: &Schedule, corner: &Point) {
-        let (nest, is_leaf) = (self.nest, matches!(self.b.function().unit, Unit::Avx2 | Unit::Avx512));
+        let (nest, is_leaf) = (self.nest, self.b.function().unit.is_wide());
         let Some((place, width)) = self.buffers.streamed_weight(nest).filter(|_| is_leaf) else { return };
         let (along, bytes) = (nest.exprs.axes_in(&place.offset), place.element.bytes() as i64);
         let (panel_axes, row_axes): (Vec<_>, Vec<_>) = schedule.outer.iter().partition(|&axis| along >> axis & 1 == 1);

@@ -2,7 +2,6 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::entry::pointer;
 use super::indices::{divide_index, is_huge};
 use super::point::{Emitter, Storage};
 use super::schedule::{Segment, are_worth_splitting_at, breakpoint, segments};
@@ -109,7 +108,7 @@ impl Task<'_> {
                 } else {
                     let known = self.arguments.iter().position(|&argument| argument == buffer);
                     self.arguments.extend(known.is_none().then_some(buffer));
-                    (pointer(b, self.list, 8 * known.unwrap_or(self.arguments.len() - 1)), 0)
+                    (b.pointer(self.list, 8 * known.unwrap_or(self.arguments.len() - 1)), 0)
                 };
                 self.storage.bases.insert(buffer, base);
             }

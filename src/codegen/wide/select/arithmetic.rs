@@ -10,21 +10,21 @@ use crate::kernel::ir::{Binary, Conversion, Inst, Special, Type, Unary, Value};
 const TRUTH: [u8; 3] = [0xf0, 0xcc, 0xaa];
 
 impl Selector<'_> {
-    pub(super) fn unary(&mut self, op: Unary, a: Value, ty: Type) -> Option<Register> {
+    pub(super) fn unary(&mut self, op: Unary, a: Value, ty: Type) -> Register {
         let (length, sign) = (self.length(ty), 1 << (ty.bits() - 1));
         let (opcodes, immediate) = match op {
             Unary::Not if ty == Type::Mask && self.avx512 => {
                 let opcode = if self.function.lanes == 8 { KNOTB } else { KNOTW };
                 let instruction = Instruction::new(opcode, self.register(a));
-                return Some(self.define(Class::Mask, instruction));
+                return self.define(Class::Mask, instruction);
             }
-            Unary::Not => return Some(self.with_constant(self.sized(ty, VXORPS, VXORPD), a, u64::MAX)),
-            Unary::Negate if ty.is_float() => return Some(self.with_constant(self.sized(ty, VXORPS, VXORPD), a, sign)),
-            Unary::Abs if ty.is_float() => return Some(self.with_constant(self.sized(ty, VANDPS, VANDPD), a, !sign)),
+            Unary::Not => return self.with_constant(self.sized(ty, VXORPS, VXORPD), a, u64::MAX),
+            Unary::Negate if ty.is_float() => return self.with_constant(self.sized(ty, VXORPS, VXORPD), a, sign),
+            Unary::Abs if ty.is_float() => return self.with_constant(self.sized(ty, VANDPS, VANDPD), a, !sign),
             Unary::Negate => {
                 let opcode = self.sized(ty, VPSUBD, VPSUBQ);
                 let (zero, a) = (self.splat_constant(ty, 0), self.operand(a, opcode));
-                return Some(self.apply(opcode, length, zero, a));
+                return self.apply(opcode, length, zero, a);
             }
             Unary::Abs => ([VPABSD, VPABSQ], 0),
             Unary::Sqrt => ([VSQRTPS, VSQRTPD], 0),
@@ -34,11 +34,11 @@ impl Selector<'_> {
             Unary::Ceil => ([VROUNDPS, VROUNDPD], 10),
             Unary::Truncate => ([VROUNDPS, VROUNDPD], 11),
             Unary::CountLeadingZeros => ([VPLZCNTD, VPLZCNTQ], 0),
-            Unary::PopulationCount => return None,
+            Unary::PopulationCount => ([VPOPCNTD, VPOPCNTQ], 0),
         };
         let opcode = self.sized(ty, opcodes[0], opcodes[1]);
         let a = self.operand(a, opcode);
-        Some(self.vector(length, Instruction::new(opcode, a).immediate(immediate)))
+        self.vector(length, Instruction::new(opcode, a).immediate(immediate))
     }
 
     pub(super) fn binary(&mut self, op: Binary, a: Value, b: Value, ty: Type) -> Option<Register> {
@@ -204,21 +204,7 @@ impl Selector<'_> {
     fn float_extremum(&mut self, maximum: bool, a: Value, b: Value, ty: Type) -> Register {
         let length = self.length(ty);
         let plain = if maximum { self.sized(ty, VMAXPS, VMAXPD) } else { self.sized(ty, VMINPS, VMINPD) };
-        let (a, b) = if self.is_constant(b) { (b, a) } else { (a, b) };
         let (x, y) = (self.register(a), self.register(b));
-        let bound = self.function.constant(a).map(|bits| match ty {
-            Type::F32 => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(bits),
-        });
-        if let Some(bound) = bound.filter(|bound| !bound.is_nan()) {
-            let result = self.apply(plain, length, x, y);
-            // Only a zero can tie with something that differs from it, and that matters if it should have won.
-            return match (bound == 0.0 && bound.is_sign_positive() == maximum, maximum) {
-                (false, _) => result,
-                (true, true) => self.apply(self.sized(ty, VADDPS, VADDPD), length, result, x),
-                (true, false) => self.apply(self.sized(ty, VORPS, VORPD), length, result, x),
-            };
-        }
         if self.avx512 {
             let unordered = Instruction::new(self.sized(ty, VCMPPS, VCMPPD), y).first(x).immediate(UNORDERED);
             let unordered = self.define(Class::Mask, unordered.length(length));

@@ -39,13 +39,7 @@ impl Selector<'_> {
     }
 
     fn is_whole(&self, memory: &Memory) -> bool {
-        matches!(memory.access, Access::Contiguous { mask } if self.prefix(mask) == Some(self.function.lanes))
-    }
-
-    /// The number of lanes of a constant mask that sets some first lanes and no others.
-    fn prefix(&self, mask: Value) -> Option<usize> {
-        let lanes = self.function.constant_mask(mask)?;
-        (lanes != 0 && lanes & (lanes + 1) == 0).then_some(lanes.count_ones() as usize)
+        matches!(memory.access, Access::Contiguous { mask } if self.function.prefix(mask) == Some(self.function.lanes))
     }
 
     /// The shortest length that holds a mask's lanes. A longer access would cross cache lines for nothing.
@@ -106,7 +100,7 @@ impl Selector<'_> {
                 return Some(if ty.is_uniform() { element } else { self.splat(element, ty) });
             }
             Access::Uniform => Instruction::new(self.sized(ty, VBROADCASTSS, VBROADCASTSD), place),
-            Access::Contiguous { mask } => match self.prefix(mask).map(|lanes| lanes * bytes) {
+            Access::Contiguous { mask } => match self.function.prefix(mask).map(|lanes| lanes * bytes) {
                 _ if self.is_whole(&memory) => Instruction::new(whole, place),
                 Some(total) if (bytes >= 4 && total.is_power_of_two()) || (bytes < 4 && !self.avx512) => {
                     let packed = self.load_bytes(place, total);
@@ -149,7 +143,7 @@ impl Selector<'_> {
                 return Some(());
             }
             Access::Contiguous { mask } => {
-                let total = self.prefix(mask).map(|lanes| lanes * bytes);
+                let total = self.function.prefix(mask).map(|lanes| lanes * bytes);
                 if let Some(total) = total.filter(|total| !self.avx512 || total.is_power_of_two()) {
                     let packed = match *self.function.inst(value) {
                         _ if bytes >= 4 => data,
@@ -194,7 +188,7 @@ impl Selector<'_> {
         let offset_type = self.function.type_of(offsets);
         let place = Place { index: Some(self.register(offsets)), scale, ..place };
         let opcode = opcodes[(offset_type.bits() / 64 * 2 + ty.bits() / 64) as usize];
-        let mask = (self.prefix(mask) != Some(self.function.lanes)).then(|| self.mask_for(mask, ty));
+        let mask = (self.function.prefix(mask) != Some(self.function.lanes)).then(|| self.mask_for(mask, ty));
         let instruction = Instruction::new(opcode, place).length(self.length(ty).max(self.length(offset_type)));
         Instruction { temporary: Some(self.fresh(self.class(Type::Mask))), ..instruction.mask(mask) }
     }

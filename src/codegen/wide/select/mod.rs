@@ -117,7 +117,7 @@ impl<'f> Selector<'f> {
         let lacking = || Error::internal(format_args!("a leaf has no instruction for {inst:?} of type {ty:?}"));
         let register = match *inst {
             Inst::Unary(op, a) if ty.is_uniform() => self.scalar_unary(op, a, ty),
-            Inst::Unary(op, a) => self.unary(op, a, ty),
+            Inst::Unary(op, a) => Some(self.unary(op, a, ty)),
             Inst::Binary(op, a, b) if ty.is_uniform() => self.scalar_binary(op, a, b),
             Inst::Binary(op, a, b) if ty == Type::Mask => self.mask_binary(op, a, b),
             Inst::Binary(op, a, b) => self.binary(op, a, b, ty),
