@@ -1,5 +1,7 @@
 //! Splits, merges and reorders the axes of a nest. None of this changes what it computes.
 
+use std::ops::Range;
+
 use super::index::{Atom, Index, Var, gcd};
 use super::nest::{Axis, Combiner, Nest, Role};
 
@@ -21,6 +23,12 @@ pub fn split(nest: &Nest, axis: usize, inner: i64) -> Nest {
     let index = (Index::axis(axis, extent / inner) * inner).plus(&Index::axis(axis + 1, inner), 1);
     let halves = [Axis { extent: extent / inner, role }, Axis { extent: inner, role }];
     nest.with_axes_replaced(axis..axis + 1, &halves, &[index], |_| None)
+}
+
+/// The part of a nest in a range along one axis.
+pub fn sliced(nest: &Nest, axis: usize, range: Range<i64>) -> Nest {
+    let part = Axis { extent: range.end - range.start, ..nest.axes[axis] };
+    nest.with_axes_replaced(axis..axis + 1, &[part], &[Index::axis(axis, part.extent) + range.start], |_| None)
 }
 
 /// For each quotient and remainder that an axis is in, the steps along the axis after which it repeats.

@@ -146,13 +146,18 @@ impl Nest {
         computing.chain(combining).sum::<f32>() + self.stores.len() as f32
     }
 
-    /// Roughly at which share of the points each expression is computed: a choice halves it for either side.
+    /// Roughly at which share of the points each expression is computed: a choice halves it for either side, and
+    /// one of a fold's initial value counts once for all its terms.
     pub fn shares(&self) -> SecondaryMap<ExprId, f32> {
         if self.tests().next().is_none() {
             return SecondaryMap::with_default(1.0);
         }
         let mut shares = SecondaryMap::<_, f32>::with_capacity(self.exprs.count());
         self.roots().into_iter().for_each(|root| shares[root] = 1.0);
+        for fold in &self.folds {
+            let once = fold.initial.iter().filter(|initial| !fold.terms.contains(initial));
+            once.for_each(|&initial| shares[initial] = 1.0 / self.terms());
+        }
         for (id, expr) in self.exprs.iter().rev() {
             let share = shares[id] * if matches!(expr, Expr::Choose { .. }) { 0.5 } else { 1.0 };
             expr.operands(|operand| shares[operand] = (shares[operand] + share).min(1.0));

@@ -4,8 +4,9 @@
 use tensorlift_support::{Matmul, Number, Routine};
 
 use super::Options;
-use super::axes::{merge_contiguous, permuted, split};
+use super::axes::{merge_contiguous, permuted, sliced, split};
 use super::expr::{Expr, Place};
+use super::index::Index;
 use super::nest::{Nest, Role};
 use super::steps::{Buffers, Step, Work, distinct};
 use crate::tensor::ElementType;
@@ -63,28 +64,41 @@ pub fn library_call(nest: &Nest, least_side: i64) -> Option<Step> {
     })
 }
 
-/// A product with a new first axis over blocks of its terms, if a whole panel of its weight would crowd the cache.
-/// Each block adds to the results of those before it.
-pub fn in_blocks(nest: &Nest, buffers: &Buffers, options: &Options) -> Option<Nest> {
+/// A product with a new first axis over blocks of its terms, if a whole panel of its weight would crowd the cache, and
+/// the product of any terms that are left over. Each adds to the results of those before it.
+pub fn in_blocks(nest: &Nest, buffers: &Buffers, options: &Options) -> Option<(Nest, Option<Nest>)> {
     let (weight, width) = buffers.streamed_weight(nest)?;
     let most_terms = (BLOCK_TILES * options.tile_bytes()) as i64 / (width * weight.element.bytes() as i64);
     let rows = nest.points_along(!nest.exprs.axes_in(&weight.offset));
     let ([fold], outer) = (&nest.folds[..], nest.axes_with(Role::Reduced).next()?) else { return None };
     // A result of a narrower type would be rounded after each block.
     let keeps_sums = fold.results[0].element == nest.exprs.element(fold.initial[0]);
-    if rows <= 8.0 || nest.terms() <= 2.0 * most_terms as f32 || !keeps_sums {
-        return None;
-    }
     let extent = nest.axes[outer].extent;
     let most = most_terms * extent / nest.terms() as i64;
-    let block = (2.max(most / 4)..=most).rev().find(|block| extent % block == 0)?;
-    let halves = split(nest, outer, block);
+    // Results that lie across the vectors are transposed twice for each block.
+    let is_in_order = nest
+        .axes_with(Role::Free)
+        .any(|axis| fold.results[0].offset.stride(axis) == 1 && nest.exprs.axes_in(&weight.offset) >> axis & 1 == 1);
+    let least_blocks = if is_in_order { 2.0 } else { 8.0 };
+    if rows <= 8.0 || nest.terms() <= least_blocks * most_terms as f32 || !keeps_sums || most < 2 {
+        return None;
+    }
+    let block = (2.max(most / 4)..=most).rev().find(|block| extent % block == 0).unwrap_or(most);
+    let whole = extent / block * block;
+    let halves = split(&sliced(nest, outer, 0..whole), outer, block);
     let order: Vec<_> = [outer].into_iter().chain((0..halves.axes.len()).filter(|&axis| axis != outer)).collect();
-    let mut nest = permuted(&halves, &order);
-    nest.axes[0].role = Role::Sequential;
-    let (tests, fold) = (vec![nest.index_along(0) - 1], &mut nest.folds[0]);
+    let mut blocks = permuted(&halves, &order);
+    blocks.axes[0].role = Role::Sequential;
+    let is_later = blocks.index_along(0) - 1;
+    let rest = (whole < extent).then(|| continued(sliced(nest, outer, whole..extent), Vec::new()));
+    Some((continued(blocks, vec![is_later]), rest))
+}
+
+/// A product that starts from its own results, where `tests` hold.
+fn continued(mut nest: Nest, tests: Vec<Index>) -> Nest {
+    let fold = &mut nest.folds[0];
     let inside = nest.exprs.load(fold.results[0].clone());
     fold.initial[0] =
         nest.exprs.push(Expr::Choose { tests, inside, outside: fold.initial[0] }, fold.results[0].element);
-    Some(nest)
+    nest
 }

@@ -52,19 +52,17 @@ impl Planner {
         for place in awkward {
             let layout = Layout::new(nest, place, vector, panel);
             let packing = layout.packing(nest, place);
-            let buffer = match self.packable_constant(nest, place) {
-                Some(constant) => {
-                    let buffer = self.constant(&Constant(constant.packed(packing.merged())?));
-                    let is_large = self.buffers.bytes(buffer) as f32 > 4.0 * self.options.tile_bytes();
-                    self.buffers[buffer].panel_width = panel.filter(|_| is_large);
-                    buffer
-                }
+            // A copy that has just been made is still in the cache at a size at which a constant is not.
+            let (buffer, cached_tiles) = match self.packable_constant(nest, place) {
+                Some(constant) => (self.constant(&Constant(constant.packed(packing.merged())?)), 4.0),
                 None => {
                     let buffer = self.buffers.add(packing.shape());
                     copies.push(layout.copy(nest, place, Place { buffer, ..place.clone() }));
-                    buffer
+                    (buffer, 16.0)
                 }
             };
+            let is_large = self.buffers.bytes(buffer) as f32 > cached_tiles * self.options.tile_bytes();
+            self.buffers[buffer].panel_width = panel.filter(|_| is_large);
             let offset = layout.offset(layout.axes.iter().map(|&axis| nest.index_along(axis)).collect());
             moves.push((place.clone(), Place { buffer, element: place.element, offset }));
         }

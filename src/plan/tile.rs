@@ -50,15 +50,15 @@ pub fn kernel(
             locals.insert(place.buffer, strides);
         }
     }
-    let nests = members.into_iter().map(|member| {
+    let nests = members.into_iter().flat_map(|member| {
         let is_whole_sum = !member.sums_across_rows();
         let (nest, tile_axis) = within_tile(member, &kernel, &locals);
         match products::in_blocks(&nest, buffers, options).filter(|_| is_whole_sum) {
-            Some(blocked) => (blocked, tile_axis.map(|axis| axis + 1)),
-            None => (nest, tile_axis),
+            Some((blocks, rest)) => [Some((blocks, tile_axis.map(|axis| axis + 1))), rest.zip(Some(tile_axis))],
+            None => [Some((nest, tile_axis)), None],
         }
     });
-    kernel.nests = nests.collect();
+    kernel.nests = nests.flatten().collect();
     let mut steps = vec![Step::of_nests(Work::Kernel(kernel), |buffer| locals.contains_key(&buffer))];
     steps.extend(finishes.into_iter().flat_map(|nest| steps_for(nest, buffers, options)));
     steps

@@ -99,6 +99,24 @@ fn gelu_uses_the_widest_registers_that_are_allowed() {
 }
 
 #[test]
+fn a_product_whose_results_lie_across_its_vectors_neither_scatters_nor_spills() {
+    for (rows, columns) in [(64, 3072), (512, 16)] {
+        let product = computation([&[rows, 768], &[columns, 768]], |[x, y]| x.dot(y.t()));
+        let listing = explain(&product, Stage::Assembly);
+        assert!(!listing.contains("scatter"), "{listing}");
+        let mut sums = listing.lines().filter(|line| line.contains("vfmadd"));
+        assert!(!sums.any(|line| line.contains("rsp")), "{listing}");
+    }
+}
+
+#[test]
+fn a_deep_product_takes_its_terms_in_blocks() {
+    let product = computation([&[100, 2053], &[2053, 200]], |[x, y]| x.dot(y));
+    let fusions = explain(&product, Stage::Fusions);
+    assert!(fusions.contains("in order") || fusions.contains("library call"), "{fusions}");
+}
+
+#[test]
 fn arithmetic_on_bytes_fills_every_byte_of_a_vector() {
     let b = ComputationBuilder::new("bytes");
     let [x, y] = ["x", "y"].map(|name| b.parameter(name, Shape::array::<u8>([37, 1001])));

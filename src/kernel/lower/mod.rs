@@ -1,14 +1,16 @@
 //! Lowers a plan to kernel IR: one scalar function for the program, and one vector function for each kernel.
 
-mod access;
 mod entry;
 mod folds;
 mod indices;
+mod lanes;
+mod loads;
 mod loops;
 mod packed;
 mod point;
 mod prefetch;
 mod schedule;
+mod stores;
 mod tiles;
 
 pub use entry::lower;

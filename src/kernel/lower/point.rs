@@ -5,8 +5,9 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::access::{PendingStore, Square};
 use super::indices::is_huge;
+use super::loads::Square;
+use super::stores::Pending;
 use crate::ir::{BinaryOp, Elementwise};
 use crate::kernel::builder::{Builder, Values};
 use crate::kernel::element;
@@ -46,7 +47,7 @@ pub struct Emitter<'a> {
     pub storage: &'a mut Storage,
     /// The type of an index that differs from lane to lane.
     pub offset_type: Type,
-    pub pending: Vec<PendingStore>,
+    pub pending: Pending,
     /// Saves working the same shuffles out again for each column of a square.
     pub squares: FxHashMap<Square, Vec<Option<Value>>>,
     /// The expressions that every point needs as data, in order.
@@ -117,7 +118,7 @@ impl<'a> Emitter<'a> {
             buffers,
             storage,
             offset_type,
-            pending: Vec::new(),
+            pending: Pending::default(),
             squares: FxHashMap::default(),
             always_needed,
         }
@@ -266,7 +267,7 @@ impl<'a> Emitter<'a> {
                 buffers,
                 storage,
                 offset_type,
-                pending: Vec::new(),
+                pending: Pending::default(),
                 squares: FxHashMap::default(),
                 always_needed: needed,
             };

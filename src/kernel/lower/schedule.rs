@@ -6,6 +6,8 @@ use crate::plan::vectorize::{SHORT_VECTORS, Spread, panel, period, spread, tile_
 
 /// How many instructions an unrolled body may have.
 const CODE_LIMIT: f32 = 1024.0;
+/// With more terms than this, loading and storing a fold's results is a small part of its work.
+const RARE_TERMS: f32 = 64.0;
 
 pub struct Schedule {
     /// The axes outside the folds, then the reduced ones; each outermost first.
@@ -121,16 +123,7 @@ impl Unrolling<'_> {
     /// Gives the folds enough independent accumulators to hide latency, and lets them share loads.
     fn add_accumulators(&mut self) {
         let (nest, vector, registers) = (self.nest, self.vector, self.unit.registers() as i64);
-        let values: i64 = nest.folds.iter().map(|fold| fold.initial.len() as i64).sum();
-        let accumulators = (self.unit.accumulators() as i64 / values).min((160.0 / nest.cost()) as i64);
-        let room = |this: &Self, axis: usize| {
-            accumulators
-                / nest
-                    .axes_with(Role::Free)
-                    .filter(|&other| other != axis)
-                    .map(|other| this.copies[other])
-                    .product::<i64>()
-        };
+        let accumulators = self.accumulators();
         let is_shared =
             |&axis: &usize| panel(nest, vector).is_some_and(|panel| nest.exprs.axes_in(&panel.offset) >> axis & 1 == 0);
         let row = nest.axes_with(Role::Free).filter(is_shared).max_by_key(|&axis| nest.axes[axis].extent.min(12));
@@ -139,9 +132,9 @@ impl Unrolling<'_> {
             let rows = row.map_or(1, |row| nest.axes[row].extent);
             let widest = if rows > 2 { tile_vectors(registers) } else { registers / 2 / rows };
             if may_widen {
-                self.spread_evenly(vector, room(self, vector).min(widest));
+                self.spread_evenly(vector, self.room(vector).min(widest));
             }
-            row.into_iter().for_each(|row| self.spread_evenly(row, room(self, row).min(12)));
+            row.into_iter().for_each(|row| self.spread_evenly(row, self.room(row).min(12)));
         } else if !nest.folds.iter().any(|fold| fold.running) {
             // Short rows spend most of their time joining lanes, which many rows do together for little more.
             let is_short = nest.terms() <= (SHORT_VECTORS * self.lanes) as f32 && self.points() == 1;
@@ -156,10 +149,10 @@ impl Unrolling<'_> {
                     let mut sides = nest.axes_with(Role::Free).rev().filter(reuses_a_load);
                     match (sides.next(), sides.next()) {
                         (Some(inner), Some(outer)) if nest.is_contraction() => {
-                            self.spread_evenly(inner, room(self, inner).min(registers / 16 + 2));
-                            self.spread_evenly(outer, room(self, outer).min(6));
+                            self.spread_evenly(inner, self.room(inner).min(registers / 16 + 2));
+                            self.spread_evenly(outer, self.room(outer).min(6));
                         }
-                        _ => row.into_iter().for_each(|row| self.spread_evenly(row, room(self, row).min(4))),
+                        _ => row.into_iter().for_each(|row| self.spread_evenly(row, self.room(row).min(4))),
                     }
                 }
             }
@@ -168,6 +161,18 @@ impl Unrolling<'_> {
                 self.raise(vector, (chains / self.points()).min(4).min(self.available(vector) / 4));
             }
         }
+    }
+
+    /// For how many points, or vectors of them, the folds may hold accumulators at once.
+    fn accumulators(&self) -> i64 {
+        let values: i64 = self.nest.folds.iter().map(|fold| fold.initial.len() as i64).sum();
+        (self.unit.accumulators() as i64 / values).min((160.0 / self.nest.cost()) as i64)
+    }
+
+    /// How many copies along a free axis the accumulators have room for.
+    fn room(&self, axis: usize) -> i64 {
+        let others = self.nest.axes_with(Role::Free).filter(|&other| other != axis);
+        self.accumulators() / others.map(|other| self.copies[other]).product::<i64>()
     }
 
     /// Unrolls the axes along which a strided access has neighbours, so that they share its loads or stores.
@@ -187,10 +192,14 @@ impl Unrolling<'_> {
                 Role::Reduced => nest.may_reorder_terms() || nest.axes_with(Role::Reduced).next_back() == Some(axis),
                 Role::Sequential => false,
             };
+            // An access that is made once for many terms is not worth spilling accumulators for.
+            let along = nest.exprs.axes_in(&place.offset);
+            let is_rare = nest.terms() > RARE_TERMS && nest.axes_with(Role::Reduced).all(|axis| along >> axis & 1 == 0);
             for axis in (0..nest.axes.len()).rev().filter(keeps_order) {
                 let own = place.offset.stride(axis).abs();
                 if 0 < own && own < stride.min(self.lanes) {
-                    self.raise(axis, self.lanes.min(stride + own - 1) / own);
+                    let most = if is_rare { self.room(axis) } else { self.lanes };
+                    self.raise(axis, most.min(self.lanes.min(stride + own - 1) / own));
                 }
             }
         }

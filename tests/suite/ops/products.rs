@@ -10,6 +10,7 @@ use super::runner::{Runner, on_every_backend};
 on_every_backend!(
     dot_takes_vectors_and_matrices,
     matrix_products_take_any_size_and_transposition,
+    a_deep_product_adds_each_term_once,
     dot_general_takes_any_arrangement_of_axes,
     dot_general_takes_every_kind_of_number,
     products_take_and_feed_other_ops,
@@ -55,6 +56,7 @@ fn matrix_products_take_any_size_and_transposition(runner: &Runner) {
         (13, 17, 49),
         (16, 16, 16),
         (65, 40, 131),
+        (32, 70, 23),
         (3, 0, 4),
         (0, 3, 4),
     ] {
@@ -77,6 +79,12 @@ fn matrix_products_take_any_size_and_transposition(runner: &Runner) {
             );
         }
     }
+}
+
+fn a_deep_product_adds_each_term_once(runner: &Runner) {
+    // A prime depth leaves terms over after the last whole block.
+    let [lhs, rhs, product] = matrices(26, 2053, 70).map(|grid| typed(F32, &grid));
+    runner.check([&lhs, &rhs], |_, [x, y]| x.dot(y), &product);
 }
 
 fn dot_general_takes_any_arrangement_of_axes(runner: &Runner) {
