@@ -1,4 +1,4 @@
-//! Writes files so that each appears whole or not at all.
+//! Writes files so that each appears whole or not at all, and words the failures of reading and writing.
 
 use std::fs::File;
 use std::io::{self, BufWriter};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A complete new file, beside the one that it will replace. Dropping it removes it.
 pub struct Staged {
@@ -22,15 +22,19 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Res
 /// The first half of [`replace`], for files that belong together.
 pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<Staged> {
     // Renaming would replace a device or a link itself, which no caller means.
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let target = path.canonicalize().or_else(|_| path.read_link().map(|missing| path.with_file_name(missing)));
+    let target = target.unwrap_or_else(|_| path.to_owned());
     let attempt = || {
-        if target.exists() && !target.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
+        let old = target.metadata().ok();
+        match &old {
+            Some(old) if !old.is_file() => return Err(io::Error::other("it is not a regular file")),
+            Some(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+            _ => {}
         }
         let folder = target.parent().unwrap_or(&target);
         // Made by `create_new`, so that it has the permissions of an ordinary file rather than a private one's.
         let temporary = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        if let Ok(old) = target.metadata() {
+        if let Some(old) = old {
             temporary.as_file().set_permissions(old.permissions())?;
         }
         let mut writer = BufWriter::new(temporary.as_file());
@@ -46,6 +50,20 @@ impl Staged {
     pub fn commit(self) -> Result<()> {
         self.temporary.persist(&self.target).map(drop).map_err(|failure| unwritable(&self.target, failure.error))
     }
+}
+
+/// Why reading failed. [`reading`] adds the file's name.
+pub fn read_error(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::OutOfMemory => Error::new(ErrorKind::ResourceExhausted, error.to_string()),
+        io::ErrorKind::UnexpectedEof => Error::invalid_argument("it is cut short"),
+        _ => Error::invalid_argument(error.to_string()),
+    }
+}
+
+/// Says that an error came from reading this file.
+pub fn reading(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| error.within(&format!("cannot read {}", path.display()))
 }
 
 fn unwritable(path: &Path, error: io::Error) -> Error {

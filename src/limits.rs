@@ -17,6 +17,9 @@ pub const OPS: usize = 1 << 22;
 /// The elements of a tuple, with those of the tuples inside it.
 pub const TUPLE_ELEMENTS: usize = 1 << 20;
 
+/// The entries of a list of numbers or names in an attribute. The longest in use has two for each process.
+pub const LIST_ENTRIES: usize = 4 * PROCESSES;
+
 /// The axes of an array. It is NumPy's limit too, and lets a set of axes be one word.
 pub const RANK: usize = 64;
 
@@ -55,15 +58,31 @@ pub(crate) fn check_ops(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless `bytes` could be allocated now.
+pub(crate) fn check_tuple(elements: usize) -> Result<()> {
+    if elements > TUPLE_ELEMENTS {
+        return Err(exceeded(format!("a tuple has more than {TUPLE_ELEMENTS} elements")));
+    }
+    Ok(())
+}
+
+/// Collects a list, unless it has more than [`LIST_ENTRIES`].
+pub(crate) fn short_list<T, List: FromIterator<T>>(
+    name: &str,
+    entries: impl Iterator<Item = Result<T>>,
+) -> Result<List> {
+    let too_long = || Err(exceeded(format!("`{name}` has more than {LIST_ENTRIES} entries")));
+    entries.enumerate().map(|(number, entry)| if number < LIST_ENTRIES { entry } else { too_long() }).collect()
+}
+
+/// Fails unless `bytes` could be allocated now, with some memory to spare.
 ///
 /// Rust's collections abort the process when they cannot grow. So work whose collections grow with the program, or
 /// with an array, first asks here for as much as they will take.
 pub(crate) fn check_memory(bytes: usize, purpose: impl Display) -> Result<()> {
-    // Small programs must not pay for a mapping.
-    const UNCHECKED_BYTES: usize = 4 << 20;
+    // For what the estimate leaves out. It also keeps the trial above the sizes from which glibc tunes its allocator.
+    const SPARE_BYTES: usize = 32 << 20;
     let mut trial = Vec::<u8>::new();
-    if bytes > UNCHECKED_BYTES && trial.try_reserve_exact(bytes).is_err() {
+    if bytes >= UNCHECKED_BYTES && trial.try_reserve_exact(bytes.saturating_add(SPARE_BYTES)).is_err() {
         return Err(exceeded(format!("cannot allocate {bytes} bytes to {purpose}")));
     }
     // The optimiser may assume that an unused allocation succeeds.
@@ -71,25 +90,49 @@ pub(crate) fn check_memory(bytes: usize, purpose: impl Display) -> Result<()> {
     Ok(())
 }
 
-/// Counts ops while they are read or made, so that too many are refused before they fill the memory.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct OpCount(usize);
+/// Small programs must not pay for a mapping.
+const UNCHECKED_BYTES: usize = 1 << 20;
 
-impl OpCount {
-    /// What an op takes in one stage's tables, and so what their next doubling adds.
+/// The size of tables that grow by small steps. As much again must stay free, because a full table doubles.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Growth(usize);
+
+impl Growth {
+    /// What an op takes in one stage's tables.
     const BYTES_PER_OP: usize = 256;
 
-    /// Memory is asked for each time that the count passes a multiple of this, with ample room for the next stride.
-    const STRIDE: usize = 1 << 12;
+    /// What an operand, a result, a type, an attribute or a name takes.
+    const BYTES_PER_ENTRY: usize = 64;
 
-    pub fn add(&mut self, ops: usize) -> Result<()> {
+    pub fn add_bytes(&mut self, bytes: usize) -> Result<()> {
         let before = self.0;
-        self.0 = before.saturating_add(ops);
-        check_ops(self.0)?;
-        if before / Self::STRIDE == self.0 / Self::STRIDE {
+        self.0 = before.saturating_add(bytes);
+        if before / UNCHECKED_BYTES == self.0 / UNCHECKED_BYTES {
             return Ok(());
         }
-        let bytes = (self.0 + 4 * Self::STRIDE) * Self::BYTES_PER_OP;
-        check_memory(bytes, format_args!("hold a program of {} ops or more", self.0))
+        check_memory(self.0, "hold more of the program")
+    }
+
+    pub fn add_ops(&mut self, ops: usize) -> Result<()> {
+        self.add_bytes(ops.saturating_mul(Self::BYTES_PER_OP))
+    }
+
+    pub fn add_entries(&mut self, entries: usize) -> Result<()> {
+        self.add_bytes(entries.saturating_mul(Self::BYTES_PER_ENTRY))
+    }
+}
+
+/// Counts ops while they are read or made, so that too many are refused before they fill the memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OpCount {
+    count: usize,
+    pub growth: Growth,
+}
+
+impl OpCount {
+    pub fn add(&mut self, ops: usize) -> Result<()> {
+        self.count = self.count.saturating_add(ops);
+        check_ops(self.count)?;
+        self.growth.add_ops(ops)
     }
 }

@@ -1,5 +1,7 @@
 //! The command line, through the real binary.
 
+#[path = "cli/cache.rs"]
+mod cache;
 #[cfg(target_os = "linux")]
 #[path = "cli/capped.rs"]
 mod capped;
@@ -9,9 +11,9 @@ mod files;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use tensorlift::{ArrayShape, ElementType, Tensor, npz};
+use tensorlift::{Tensor, npz};
 use zip::write::SimpleFileOptions;
 
 const BACKENDS: [&str; 2] = ["--backend=interpreter", "--backend=jit"];
@@ -63,15 +65,23 @@ impl Folder {
     }
 
     fn run(&self, arguments: &str) -> Ended {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tensorlift"));
-        let ended = command
-            .args(arguments.split_whitespace())
-            .current_dir(self.0.path())
-            .env_remove("TENSORLIFT_CACHE_DIR")
-            .output()
-            .unwrap();
+        self.end(Command::new(env!("CARGO_BIN_EXE_tensorlift")).args(arguments.split_whitespace()))
+    }
+
+    /// Runs a shell script, in which `$0` is the binary.
+    #[cfg(unix)]
+    fn shell(&self, script: &str) -> Ended {
+        self.end(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_tensorlift")]))
+    }
+
+    fn end(&self, command: &mut Command) -> Ended {
+        let ended = command.current_dir(self.0.path()).env_remove("TENSORLIFT_CACHE_DIR").output().unwrap();
         let [output, errors] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(!errors.contains("panicked"), "{arguments}: {errors}");
+        assert!(
+            !errors.contains("panicked") && ended.status.code().is_some(),
+            "{command:?}: {}: {errors}",
+            ended.status
+        );
         Ended { status: ended.status.code().unwrap(), output, errors }
     }
 
@@ -108,74 +118,6 @@ fn run_saves_or_prints_its_results() {
         let printed = folder.succeed(&format!("{backend} --isa=portable --threads=1 run scale.mlir --inputs in.npz"));
         assert_eq!(printed, "arr_0: f32[2,3]\n[[ 2.0,  4.0,  6.0],\n [ 8.0, 10.0, 12.0]]\narr_1: s32[]\n2\n");
     }
-}
-
-#[test]
-fn a_failed_run_leaves_the_old_output_and_no_other_file() {
-    let folder = Folder::new();
-    folder.write("out.npy", "old");
-    folder.fail("run scale.mlir --output out.npy", 1, "takes 2 arrays, but was given 0");
-    folder.fail("run scale.mlir --inputs in.npz --output out.npy", 1, "an .npy file holds one array, not 2");
-    assert_eq!(fs::read(folder.path("out.npy")).unwrap(), b"old");
-    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 3);
-}
-
-#[test]
-fn arrays_of_every_type_and_size_survive_a_file() {
-    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(4));
-    let dimensions: [&[usize]; 4] = [&[], &[3], &[2, 0], &[2, 1, 5]];
-    let shapes = ElementType::ALL.map(|element| dimensions.map(|sizes| ArrayShape::new(element, sizes.to_vec())));
-    let mut fill = |shape: ArrayShape| {
-        let bytes: Vec<_> = (0..shape.bytes()).map(|_| random.u8(..)).collect();
-        Tensor::from_bytes(shape, &bytes).unwrap()
-    };
-    let arrays: Vec<_> = shapes.into_iter().flatten().map(&mut fill).collect();
-    npz::write(folder.path("all.npz"), &arrays).unwrap();
-    assert_eq!(npz::read(folder.path("all.npz")).unwrap(), arrays);
-}
-
-#[test]
-fn files_are_laid_out_as_numpy_lays_them_out() {
-    let folder = Folder::new();
-    let column_major = [1.0_f32, 4.0, 2.0, 5.0, 3.0, 6.0].map(f32::to_be_bytes).concat();
-    folder.zip("odd.npz", &[("arr_0.npy", npy(">f4", "True", "(2, 3)", &column_major))]);
-    assert_eq!(npz::read(folder.path("odd.npz")).unwrap(), [matrix(1.0)]);
-
-    folder.write("complex.npy", npy(">c8", "False", "()", &column_major[..8]));
-    assert_eq!(npz::read(folder.path("complex.npy")).unwrap(), [Tensor::scalar(num_complex::Complex32::new(1.0, 4.0))]);
-
-    npz::write(folder.path("half.npy"), &[Tensor::new([1], &[half::bf16::ONE]).unwrap()]).unwrap();
-    assert_eq!(fs::read(folder.path("half.npy")).unwrap(), npy("|V2", "False", "(1,)", &[0x80, 0x3f]));
-}
-
-#[test]
-fn bad_files_are_failures_that_name_the_cause() {
-    let folder = Folder::new();
-    folder.write("bad.mlir", SCALE.replace("multiply %x, %1", "multiply %x, %0"));
-    folder.write("short.npy", npy("<f4", "False", "(2, 3)", &[0; 23]));
-    folder.write("huge.npy", npy("<f4", "True", "(99999999999, 99999999999)", &[0; 8]));
-    folder.write("objects.npy", npy("|O", "False", "(1,)", &[0; 8]));
-    folder.write("cut.npz", &fs::read(folder.path("in.npz")).unwrap()[..200]);
-    folder.zip("named.npz", &[("x.npy", npy("<i4", "False", "()", &[0; 4]))]);
-    npz::write(folder.path("swapped.npz"), &[Tensor::scalar(2), matrix(1.0)]).unwrap();
-    for (arguments, message) in [
-        ("missing.mlir", "cannot read missing.mlir"),
-        ("in.npz", "cannot read in.npz"),
-        ("bad.mlir", "bad.mlir:4:3: multiply: "),
-        ("scale.mlir --inputs missing.npz", "cannot read missing.npz"),
-        ("scale.mlir --inputs scale.mlir", "it is not an .npz or .npy file"),
-        ("scale.mlir --inputs cut.npz", "it is not an .npz or .npy file"),
-        ("scale.mlir --inputs short.npy", "f32[2,3] takes 24 bytes, but the data has 23"),
-        ("scale.mlir --inputs huge.npy", "but the data has 8"),
-        ("scale.mlir --inputs objects.npy", "not an array of numbers or booleans"),
-        ("scale.mlir --inputs named.npz", r#"no array is named for "arg0" (f32[2,3]), "arg1" (s32[]); left over: "x""#),
-        ("scale.mlir --inputs swapped.npz", "takes f32[2,3], but the argument is s32[]"),
-    ] {
-        for verb in ["run", "bench", "compare"] {
-            folder.fail(&format!("{verb} {arguments}"), 1, message);
-        }
-    }
-    folder.fail("run scale.mlir --inputs in.npz --output nowhere/out.npz", 1, "cannot write nowhere/out.npz");
 }
 
 #[test]
@@ -281,7 +223,7 @@ fn check_fails_a_case_that_it_cannot_run_and_goes_on() {
         "{ended:?}"
     );
     assert!(lines[1].starts_with("FAIL missing.mlir: cannot read"), "{ended:?}");
-    assert!(lines[2].starts_with("FAIL scale.mlir: main takes 2 arrays"), "{ended:?}");
+    assert!(lines[2].starts_with("FAIL scale.mlir: main takes 2 arguments"), "{ended:?}");
     assert_eq!((ended.status, lines[3]), (1, "1 passed, 3 failed"));
 
     folder.write("empty/notes.txt", "");
@@ -367,73 +309,11 @@ fn a_failed_compile_leaves_the_old_files_whole() {
 fn a_full_disk_costs_only_the_caching_and_the_new_output() {
     let folder = Folder::new();
     folder.write("saved", "old");
-    let status = |arguments: &str| {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_tensorlift")]);
-        shell.args(arguments.split(' ')).current_dir(folder.path("")).output().unwrap().status.code()
-    };
-    assert_eq!(status("run scale.mlir --inputs in.npz --cache-dir cache"), Some(0));
+    let status = |arguments: &str| folder.shell(&format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {arguments}")).status;
+    assert_eq!(status("run scale.mlir --inputs in.npz --cache-dir cache"), 0);
     assert_eq!(fs::read_dir(folder.path("cache")).unwrap().count(), 0);
-    assert_eq!(status("compile scale.mlir --output saved"), Some(1));
+    assert_eq!(status("compile scale.mlir --output saved"), 1);
     assert_eq!(fs::read(folder.path("saved")).unwrap(), b"old");
-}
-
-#[test]
-fn the_cache_is_where_the_flag_or_else_the_environment_says() {
-    let folder = Folder::new();
-    assert_eq!(folder.run("cache info").status, 2);
-    assert!(folder.succeed("cache info --cache-dir cache").contains("entries  0"));
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tensorlift"));
-    command.args(["run", "scale.mlir", "--inputs", "in.npz"]).env("TENSORLIFT_CACHE_DIR", "cache");
-    assert!(command.current_dir(folder.path("")).output().unwrap().status.success());
-    assert!(command.args(["--cache-dir", "other", "--isa", "portable"]).output().unwrap().status.success());
-    assert!(folder.succeed("cache info --cache-dir cache").contains("entries  1"));
-    assert!(folder.succeed("bench scale.mlir --seconds 0 --json --cache-dir cache").contains("\"cached\":true"));
-    assert!(folder.succeed("cache clear --cache-dir cache").starts_with("deleted 1 "));
-    assert!(folder.succeed("bench scale.mlir --seconds 0 --json --cache-dir cache").contains("\"cached\":false"));
-}
-
-#[test]
-fn eight_processes_fill_one_cache_while_some_are_killed() {
-    const CASES: usize = 24;
-    let folder = Folder::new();
-    for case in 0..CASES {
-        // A large constant makes writing the entry a good part of the work.
-        let table = format!("{case:02x}").repeat(100_000) + "ff";
-        folder.write(
-            &format!("cases/{case}.mlir"),
-            format!(
-                "func.func @main() {{
-                   %table = stablehlo.constant dense<\"0x{table}\"> : tensor<100001xui8>
-                   %ends = stablehlo.slice %table [0:100001:100000] : (tensor<100001xui8>) -> tensor<2xui8>
-                   check.expect_eq_const %ends, dense<[{case}, 255]> : tensor<2xui8>
-                   return
-                 }}"
-            ),
-        );
-    }
-    let (passed, mut random) = (format!("{CASES} passed, 0 failed\n"), fastrand::Rng::with_seed(1));
-    // In the first rounds only a third of the entries fit, so the processes also evict each other's.
-    for limit in [CASES / 3, CASES / 3, 2 * CASES].map(|entries| (entries * 101_000).to_string()) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tensorlift"));
-        command.args(["check", "cases", "--cache-dir", "cache", "--cache-limit", &limit]).current_dir(folder.path(""));
-        let mut children: Vec<_> =
-            (0..8).map(|_| command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()).collect();
-        for mut victim in children.drain(..4) {
-            // It dies as soon as some process is seen writing, or else a little later.
-            let is_partial = |entry: fs::DirEntry| entry.file_name().to_string_lossy().ends_with("partial");
-            let is_writing = || fs::read_dir(folder.path("cache")).into_iter().flatten().flatten().any(is_partial);
-            _ = (0..random.u32(500..2000)).any(|_| is_writing());
-            victim.kill().and_then(|()| victim.wait()).unwrap();
-        }
-        for survivor in children {
-            assert_eq!(String::from_utf8(survivor.wait_with_output().unwrap().stdout).unwrap(), passed);
-        }
-    }
-    assert_eq!(folder.succeed("check cases --cache-dir cache"), passed);
-    assert!(folder.succeed("cache info --cache-dir cache").contains(&format!("entries  {CASES} ")));
-    folder.succeed("cache clear --cache-dir cache");
-    assert_eq!(fs::read_dir(folder.path("cache")).unwrap().count(), 0);
 }
 
 #[test]

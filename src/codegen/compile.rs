@@ -13,12 +13,20 @@ use super::{Machine, cranelift, wide};
 use crate::error::Result;
 use crate::kernel::Module;
 use crate::kernel::ir::{Function, FunctionId, Unit};
+use crate::limits::check_memory;
 use crate::threads::lock;
 
 /// An instruction takes about a microsecond to compile, and a new thread about a hundred to be of use.
 const INSTRUCTIONS_PER_THREAD: usize = 400;
 /// With more functions waiting, the thread that lowers stops to compile one.
 const BACKLOG: usize = 64;
+/// Likewise with more instructions waiting, besides those of the largest function.
+const BACKLOG_INSTRUCTIONS: usize = 1 << 17;
+/// What compiling takes for each instruction of a large function.
+const CRANELIFT_BYTES: usize = 2560;
+const WIDE_BYTES: usize = 128;
+/// A thread's stack, and the address space that glibc sets aside for its allocations, with as much left over.
+const THREAD_BYTES: usize = 256 << 20;
 
 /// `lower` hands each function of its module to the closure that it is given.
 pub fn compile(
@@ -39,9 +47,11 @@ pub fn compile(
             let (waiting, spare_instructions) = queue.add(id, function);
             if spare_instructions >= INSTRUCTIONS_PER_THREAD * (threads.len() + 1) && threads.len() + 1 < *processors {
                 // A thread that cannot start leaves its share to the others.
-                threads.push(thread::Builder::new().spawn_scoped(scope, || drain(None)));
+                let has_room = check_memory(THREAD_BYTES, "start a thread").is_ok();
+                threads
+                    .push(has_room.then(|| thread::Builder::new().spawn_scoped(scope, || drain(None)).ok()).flatten());
             }
-            if waiting > BACKLOG {
+            if waiting > BACKLOG || spare_instructions > BACKLOG_INSTRUCTIONS {
                 let job = queue.lock().pop();
                 compiled.extend(job.map(|job| work(&mut context, job)));
             }
@@ -65,13 +75,16 @@ pub(super) fn compile_function(
     machine: &Machine,
     context: &mut Option<Context>,
 ) -> Result<MachineCode> {
+    let check = |bytes: usize| check_memory(bytes * function.values.len(), "compile a kernel");
     match function.unit {
         Unit::Scalar | Unit::Vector128 => {
+            check(CRANELIFT_BYTES)?;
             let context = context.get_or_insert_with(Context::new);
             context.clear();
             cranelift::compile(id, function, machine, context)
         }
-        Unit::Avx2 | Unit::Avx512 => Ok(MachineCode { bytes: wide::compile(function)?, relocations: Vec::new() }),
+        Unit::Avx2 | Unit::Avx512 => check(WIDE_BYTES)
+            .and_then(|()| Ok(MachineCode { bytes: wide::compile(function)?, relocations: Vec::new() })),
     }
 }
 

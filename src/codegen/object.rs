@@ -17,6 +17,7 @@ use tensorlift_support::{Context, Object, Status};
 
 use super::{Artifact, Machine};
 use crate::error::{Error, Result};
+use crate::limits::check_memory;
 
 /// What the exported function returns if its scratch is null or misaligned.
 pub const BAD_SCRATCH: i64 = 3;
@@ -38,6 +39,9 @@ pub struct ObjectLayout<'a> {
 }
 
 pub fn write_object(artifact: &Artifact, machine: &Machine, layout: &ObjectLayout<'_>) -> Result<Vec<u8>> {
+    // The module, its section and the file each have a copy.
+    let constants: usize = artifact.resources.constants.iter().map(|constant| constant.shape().bytes()).sum();
+    check_memory(3 * constants, "write an object file")?;
     let builder = ObjectBuilder::new(machine.cranelift.clone(), layout.name, default_libcall_names());
     let module = ObjectModule::new(builder.map_err(|error| Error::unsupported(error.to_string()))?);
     let mut writer = Writer { module, layout };

@@ -38,14 +38,16 @@ impl Computation {
     pub fn explain(&self, stage: Stage, options: &CompileOptions) -> Result<String> {
         let machine = Machine::host(options.isa)?;
         let lowered = || {
-            let plan = self.plan(options, &machine);
+            let plan = self.clone().plan(options, &machine);
             plan.map(|plan| kernel::lower(&plan, machine.target(), options.profile, |_, function| function))
         };
+        let printed =
+            |program: &Program| stablehlo::check_printable(program, false).map(|()| stablehlo::print(program));
         Ok(match stage {
-            Stage::Graph => self.to_stablehlo(),
-            Stage::Optimized => stablehlo::print(&Program { graph: self.optimize(options)?, ..self.program().clone() }),
-            Stage::Fusions => self.plan(options, &machine)?.describe_fusions(),
-            Stage::Buffers => self.plan(options, &machine)?.describe_buffers(),
+            Stage::Graph => printed(self.program())?,
+            Stage::Optimized => printed(&Program { graph: self.optimize(options)?, ..self.program().clone() })?,
+            Stage::Fusions => self.clone().plan(options, &machine)?.describe_fusions(),
+            Stage::Buffers => self.clone().plan(options, &machine)?.describe_buffers(),
             Stage::Kernels => lowered()?.to_string(),
             Stage::Cranelift => codegen::cranelift_listing(&lowered()?, &machine)?,
             Stage::Assembly => codegen::assembly_listing(&lowered()?, &machine)?,

@@ -82,23 +82,27 @@ impl Computation {
         passes::run(&self.program().graph, &passes::Options { fold_constants, verify })
     }
 
-    pub(crate) fn plan(&self, options: &CompileOptions, machine: &Machine) -> Result<plan::Plan> {
+    /// Takes `self` so that, unless it is shared, the graph as it was written is freed before the plan grows.
+    pub(crate) fn plan(self, options: &CompileOptions, machine: &Machine) -> Result<plan::Plan> {
         let CompileOptions { cramped, verify, .. } = *options;
         let unit = machine.target().vector;
         let (vector_bytes, vector_registers) = (4 * unit.lanes(32), unit.registers());
         let graph = stage("passes", || self.optimize(options))?;
         let options = plan::Options { vector_bytes, vector_registers, cramped, verify };
-        stage("plan", || plan::plan(&graph, &self.aliases(), &options))
+        let aliases = self.aliases();
+        drop(self);
+        stage("plan", || plan::plan(&graph, &aliases, &options))
     }
 
-    pub(crate) fn generate(&self, options: &CompileOptions, machine: &Machine) -> Result<Compiled> {
+    pub(crate) fn generate(self, options: &CompileOptions, machine: &Machine) -> Result<Compiled> {
+        let (interface, aliases) = (self.program().interface(), self.aliases());
         let plan = self.plan(options, machine)?;
         let lower = |emit: &mut dyn FnMut(_, _)| {
             stage("lower", || kernel::lower(&plan, machine.target(), options.profile, emit))
         };
         let mut artifact = stage("codegen", || codegen::compile(machine, lower))?;
-        artifact.resources.aliases = self.aliases();
-        Ok(Compiled { interface: self.program().interface(), artifact })
+        artifact.resources.aliases = aliases;
+        Ok(Compiled { interface, artifact })
     }
 }
 

@@ -39,7 +39,7 @@ impl Computation {
             return Err(Error::invalid_argument(format!("{arguments:?} are not the parameters' shapes")));
         }
         let machine = Machine::host(options.isa)?;
-        let mut plan = self.plan(options, &machine)?;
+        let mut plan = self.clone().plan(options, &machine)?;
         // With an arena of no size, a thread's own memory is counted from the same address.
         let working = spread(&mut plan.buffers, edge)?;
         plan.arena_bytes = 0;

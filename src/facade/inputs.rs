@@ -6,11 +6,8 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::ir::Signature;
-use crate::tensor::npz::{self, Arrays};
+use crate::tensor::npz::{self, Arrays, Entries};
 use crate::tensor::{ArrayShape, Tensor, Weights};
-
-/// Arrays by the [`plain`] forms of their names.
-type Named = BTreeMap<String, Result<Tensor>>;
 
 impl Signature {
     /// Reads one tensor for each array among the parameters, from `.npz`, `.npy` and `.safetensors` files.
@@ -52,11 +49,12 @@ impl Signature {
     }
 }
 
-fn read_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(Vec<Tensor>, Named)> {
-    let (mut numbered, mut named) = (Vec::new(), Named::new());
+/// The arrays that have no name, and the others by the [`plain`] forms of theirs.
+fn read_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(Vec<Tensor>, Entries)> {
+    let (mut numbered, mut named) = (Vec::new(), Entries::new());
     for path in paths {
         let path = path.as_ref();
-        let arrays = if path.extension().is_some_and(|extension| extension == "safetensors") {
+        let arrays = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("safetensors")) {
             let weights = Weights::open(path)?;
             Arrays::new(weights.names().map(|name| (name.to_owned(), weights.tensor(name))).collect())?
         } else {
@@ -79,7 +77,7 @@ fn plain(name: &str) -> String {
 
 /// A checkpoint does not know what a function calls its dictionary of weights, so the first part of a name may be
 /// left out, unless two parameters then have one name.
-fn take_by_inner_name(wanted: &[(String, &ArrayShape)], found: &mut [Option<Result<Tensor>>], named: &mut Named) {
+fn take_by_inner_name(wanted: &[(String, &ArrayShape)], found: &mut [Option<Result<Tensor>>], named: &mut Entries) {
     let mut takers = BTreeMap::new();
     for ((name, _), found) in wanted.iter().zip(found).filter(|(_, found)| found.is_none()) {
         match plain(name).split_once('.').map(|(_, inner)| takers.entry(inner.to_owned())) {
@@ -94,14 +92,14 @@ fn take_by_inner_name(wanted: &[(String, &ArrayShape)], found: &mut [Option<Resu
 }
 
 /// An array for each parameter, if each has a shape of its own, and no array is left over.
-fn by_shape(missing: &[&(String, &ArrayShape)], named: &Named) -> Option<Vec<Tensor>> {
+fn by_shape(missing: &[&(String, &ArrayShape)], named: &Entries) -> Option<Vec<Tensor>> {
     let arrays = named.values().map(|array| array.as_ref().ok().map(|array| (array.shape(), array)));
     let mut arrays =
         arrays.collect::<Option<rustc_hash::FxHashMap<_, _>>>().filter(|_| named.len() == missing.len())?;
     missing.iter().map(|(_, shape)| arrays.remove(shape).cloned()).collect()
 }
 
-fn unmatched(missing: &[&(String, &ArrayShape)], named: &Named) -> Error {
+fn unmatched(missing: &[&(String, &ArrayShape)], named: &Entries) -> Error {
     if missing.is_empty() {
         return Error::invalid_argument("each parameter has an array of its name, but there are unnamed arrays too");
     }

@@ -63,14 +63,17 @@ impl Client {
         target: Option<&str>,
     ) -> Result<SavedExecutable> {
         let (machine, mut writer) = (Machine::named(target, options.isa)?, Writer::default());
+        stablehlo::check_printable(computation.program(), true)?;
         portable::write(computation.program(), &mut writer);
         if options.backend == Backend::Jit {
             let compiled = match target {
                 None => self.compiled(&Given::Graph(computation), options)?,
-                Some(_) => Arc::new(computation.generate(options, &machine)?),
+                Some(_) => Arc::new(computation.clone().generate(options, &machine)?),
             };
             compiled.write(&mut writer, &cache::code_key(&machine, &options.code_options(), None));
         }
+        // Once for the file, and once to read it back.
+        limits::check_memory(2 * writer.bytes() as usize, "save the program")?;
         let mut bytes = Vec::with_capacity(writer.bytes() as usize);
         writer.write_to(&mut bytes).map_err(Error::internal)?;
         // Text that does not read back must show now, and not when another release opens the file.
@@ -93,7 +96,8 @@ impl Client {
         match read(path.as_ref())? {
             Contents::Saved(bytes) => self.load(&bytes, options).map_err(|error| error.within(&name)),
             Contents::Text(text) => {
-                self.compile_given(&Given::Text { text: Arc::new(text), file: Some(&name) }, options)
+                let given = Given::Text { text: Arc::new(text), file: Some(&name) };
+                self.compile_given(&given, options).map_err(|error| error.within(&name))
             }
         }
     }
@@ -121,16 +125,13 @@ enum Contents {
 }
 
 fn read(path: &Path) -> Result<Contents> {
-    read_contents(path).map_err(|error| error.within(&format!("cannot read {}", path.display())))
+    read_contents(path).map_err(files::reading(path))
 }
 
 fn read_contents(path: &Path) -> Result<Contents> {
     // Enough to tell the formats apart.
     const HEAD_BYTES: u64 = 16;
-    let failed = |error: io::Error| match error.kind() {
-        io::ErrorKind::OutOfMemory => limits::exceeded(error.to_string()),
-        _ => Error::invalid_argument(error.to_string()),
-    };
+    let failed = files::read_error;
     let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
     (&mut file).take(HEAD_BYTES).read_to_end(&mut bytes).map_err(failed)?;
     if cache::is_container(&bytes) {

@@ -19,6 +19,7 @@ fn hide_constants(source: &Region, done: &mut FxHashMap<RegionKey, Region>) -> R
         return Ok(known.clone());
     }
     let (mut graph, mut copies) = (Graph::default(), Copies::for_graph(source));
+    graph.reserve(source.nodes().map(|(_, node)| 1 + usize::from(matches!(node.op, Op::Constant(_)))).sum());
     for (_, node) in source.nodes() {
         let mut op = node.op.clone();
         if matches!(op, Op::Call(_) | Op::While { .. } | Op::Case(_)) {

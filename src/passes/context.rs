@@ -11,7 +11,7 @@ use super::prune::Mask;
 use super::range::Range;
 use crate::error::Result;
 use crate::ir::{Graph, Region};
-use crate::limits::OpCount;
+use crate::limits::{Growth, OpCount};
 
 #[derive(Default)]
 pub struct Context {
@@ -25,6 +25,8 @@ pub struct Context {
     /// The conditions and bodies that have been specialised, and the ranges that their carries had then.
     pub specialised: RefCell<FxHashMap<[RegionKey; 2], Vec<Range>>>,
     copied_nodes: RefCell<OpCount>,
+    /// The nodes that have been made, which are many for an op that is decomposed.
+    pub growth: RefCell<Growth>,
 }
 
 impl Context {

@@ -61,13 +61,13 @@ const PASSES: &[(&str, Pass)] = &[
     ("rewrite", rewriter::run),        // Resolves padding, inlines, decomposes, simplifies, folds, shares and prunes.
 ];
 
-/// About what the copies of the graph take, with the tables beside them.
-const BYTES_PER_OP: usize = 768;
+/// What a copy of the graph starts with, with the tables beside it. The rewriter asks for more as it goes.
+const BYTES_PER_OP: usize = 384;
 
 pub fn run(graph: &Region, options: &Options) -> Result<Region> {
-    limits::check_memory(graph.inlined_ops().saturating_mul(BYTES_PER_OP), "compile the program")?;
     let mut graph = graph.clone();
     for (name, pass) in PASSES {
+        limits::check_memory(graph.inlined_ops().saturating_mul(BYTES_PER_OP), "compile the program")?;
         graph = pass(&graph, options)?;
         if options.verify {
             ir::verify(&graph).map_err(|fault| Error::internal(format!("after {name}: {fault}")))?;

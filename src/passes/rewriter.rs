@@ -241,6 +241,7 @@ impl Rewriter {
 
     /// Appends an op as it is, unless an equal pure one is there already.
     pub fn append(&mut self, op: Op, operands: &[ValueId], shapes: Shapes) -> Result<Values> {
+        self.context.growth.borrow_mut().add_ops(1).map_err(|error| error.at(&self.origin))?;
         let mut results = self.find_shared(&op, operands).unwrap_or_else(|| {
             for (number, shape) in shapes.iter().enumerate() {
                 self.ranges.push(self.infer_range(&op, operands, number, shape));

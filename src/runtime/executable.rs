@@ -275,7 +275,9 @@ impl Executable {
                 Some(donor) => donor,
                 None => {
                     // SAFETY: the result is dropped unread unless the run succeeds, and then every byte is written.
-                    let storage = unsafe { Storage::uninitialized(array.bytes(), &self.memory) }?;
+                    let storage = unsafe { Storage::uninitialized(array.bytes(), &self.memory) };
+                    let storage =
+                        storage.map_err(|error| error.within(&format!("result {} ({array})", results.len())))?;
                     Tensor::from_storage(array.clone(), storage)
                 }
             };

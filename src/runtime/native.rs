@@ -118,7 +118,12 @@ impl Native {
             match kept.as_deref_mut().unwrap_or(&mut own) {
                 Some(storage) if storage.len() >= bytes => storage.address(),
                 // SAFETY: working memory is never read as a slice.
-                unfit => unfit.insert(unsafe { Storage::uninitialized(bytes, memory) }?).address(),
+                unfit => unfit
+                    .insert(
+                        unsafe { Storage::uninitialized(bytes, memory) }
+                            .map_err(|error| error.within("working memory"))?,
+                    )
+                    .address(),
             }
         };
         // A program with effects may be waiting, and not using its core.

@@ -29,10 +29,7 @@ impl Tensor {
 
     /// An array from its raw bytes, in this machine's byte order. Any byte but 0 is a true boolean.
     pub fn from_bytes(shape: ArrayShape, bytes: &[u8]) -> Result<Self> {
-        if bytes.len() != shape.bytes() {
-            let (expected, given) = (shape.bytes(), bytes.len());
-            return Err(Error::invalid_argument(format!("{shape} takes {expected} bytes, but the data has {given}")));
-        }
+        shape.check_bytes(bytes.len() as u64)?;
         Self::build(shape, |target| target.copy_from_slice(bytes))
     }
 

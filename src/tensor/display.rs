@@ -127,12 +127,9 @@ impl Tensor {
         };
         match self.shape().element {
             ElementType::Pred => (bytes[0] != 0).to_string(),
-            ElementType::I8 | ElementType::I16 | ElementType::I32 | ElementType::I64 => {
-                let unused = 64 - 8 * size;
-                ((self.bits_at(position) << unused).cast_signed() >> unused).to_string()
-            }
-            ElementType::U8 | ElementType::U16 | ElementType::U32 | ElementType::U64 => {
-                self.bits_at(position).to_string()
+            element @ (ElementType::I8 | ElementType::I16 | ElementType::I32 | ElementType::I64)
+            | element @ (ElementType::U8 | ElementType::U16 | ElementType::U32 | ElementType::U64) => {
+                element.integer(self.bits_at(position)).to_string()
             }
             ElementType::F16 => float(&bytemuck::from_bytes::<f16>(bytes).to_f32()),
             ElementType::BF16 => float(&bytemuck::from_bytes::<bf16>(bytes).to_f32()),

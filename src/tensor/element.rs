@@ -131,6 +131,12 @@ impl ElementType {
         }
     }
 
+    /// The value of an integer or a boolean with these bits.
+    pub(crate) fn integer(self, bits: u64) -> i128 {
+        let unused = if self.kind() == ElementKind::Signed { i128::BITS - self.bits() } else { 0 };
+        i128::from(bits) << unused >> unused
+    }
+
     /// The type of a given family and width, if there is one. At 16 bits the float is `F16`.
     pub fn of(kind: ElementKind, bits: u32) -> Option<Self> {
         Self::ALL.into_iter().find(|element| element.kind() == kind && element.bits() == bits)

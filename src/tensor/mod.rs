@@ -12,6 +12,7 @@ mod npy;
 #[cfg(feature = "npz")]
 pub mod npz;
 mod packing;
+mod pool;
 mod shape;
 mod storage;
 mod weights;
@@ -23,7 +24,8 @@ pub use dense::Tensor;
 pub use element::{Element, ElementKind, ElementType};
 pub use literal::Literal;
 pub(crate) use packing::Packing;
+pub(crate) use pool::MemoryPool;
 pub(crate) use shape::row_major_strides;
 pub use shape::{ArrayShape, Axes, Dimensions, Shape};
-pub(crate) use storage::{MemoryPool, Storage};
+pub(crate) use storage::Storage;
 pub use weights::Weights;

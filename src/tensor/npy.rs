@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use ndarray::ArrayViewD;
 
 use super::{ArrayShape, Dimensions, ElementType, Tensor};
+use crate::error::{Error, Result};
+use crate::files::read_error;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -32,25 +34,34 @@ fn type_code(element: ElementType) -> &'static str {
     }
 }
 
-pub fn read(mut reader: impl Read) -> io::Result<Tensor> {
-    let header = read_header(&mut reader)?;
+/// `size` is how many bytes the reader has. It is checked first, so that no header can ask for more memory than that.
+pub fn read(reader: impl Read, size: u64) -> Result<Tensor> {
+    let mut reader = reader.take(size);
+    let header = read_header(&mut reader).map_err(read_error)?;
     let Header { shape, is_big_endian, is_column_major } = Header::parse(&header)
-        .ok_or_else(|| io::Error::other(format!("not an array of numbers or booleans: {}", header.trim())))?;
-    // Memory grows with the data that is really there, whatever the header claims.
-    let mut bytes = Vec::new();
-    reader.take((shape.bytes() as u64).saturating_add(1)).read_to_end(&mut bytes)?;
-    if is_big_endian {
-        bytes.chunks_mut(shape.element.real().bytes()).for_each(<[u8]>::reverse);
+        .ok_or_else(|| Error::invalid_argument(format!("not an array of numbers or booleans: {}", header.trim())))?;
+    shape.check_bytes(reader.limit())?;
+    let (mut reader, mut outcome) = (reader.into_inner(), Ok(0));
+    let stored = Tensor::build(shape.clone(), |bytes| {
+        // An archive checks its checksum when a read meets the end.
+        outcome = reader.read_exact(bytes).and_then(|()| reader.read(&mut [0]));
+        if is_big_endian {
+            bytes.chunks_mut(shape.element.real().bytes()).for_each(<[u8]>::reverse);
+        }
+    })?;
+    if outcome.map_err(read_error)? != 0 {
+        return Err(Error::invalid_argument("it is longer than it says"));
     }
-    if is_column_major && bytes.len() == shape.bytes() && !bytes.is_empty() {
-        let stored: Vec<_> = shape.dimensions.iter().rev().copied().chain([shape.element.bytes()]).collect();
-        let axes: Vec<_> = (0..shape.rank()).rev().chain([shape.rank()]).collect();
-        let view = ArrayViewD::from_shape(stored, &bytes).map_err(io::Error::other)?;
-        let view = view.permuted_axes(axes);
-        let reorder = |target: &mut [u8]| target.iter_mut().zip(view).for_each(|(to, from)| *to = *from);
-        return Tensor::build(shape, reorder).map_err(io::Error::other);
-    }
-    Tensor::from_bytes(shape, &bytes).map_err(io::Error::other)
+    if is_column_major && shape.element_count() > 1 { transposed(&stored) } else { Ok(stored) }
+}
+
+/// The array of this shape whose elements, in column-major order, are these.
+fn transposed(stored: &Tensor) -> Result<Tensor> {
+    let shape = stored.shape();
+    let dimensions: Vec<_> = shape.dimensions.iter().rev().copied().chain([shape.element.bytes()]).collect();
+    let axes: Vec<_> = (0..shape.rank()).rev().chain([shape.rank()]).collect();
+    let view = ArrayViewD::from_shape(dimensions, stored.bytes()).map_err(Error::internal)?.permuted_axes(axes);
+    Tensor::build(shape.clone(), |bytes| bytes.iter_mut().zip(view).for_each(|(to, from)| *to = *from))
 }
 
 fn read_header(reader: &mut impl Read) -> io::Result<String> {

@@ -1,9 +1,8 @@
 //! Arrays in files, as `numpy.savez`, `numpy.savez_compressed` and `numpy.save` write them.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::io::{self, BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
 
 use zip::write::SimpleFileOptions;
@@ -11,7 +10,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::{Tensor, npy};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::files::{self, read_error, reading};
 
 /// Reads the arrays `arr_0`, `arr_1`, ... of an `.npz` file, or the one array of an `.npy` file. For arrays with other
 /// names, see [`Signature::read_inputs`](crate::Signature::read_inputs).
@@ -20,46 +19,74 @@ use crate::files;
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Tensor>> {
     let Arrays { numbered, named } = read_arrays(path.as_ref())?;
     match named.keys().next() {
-        Some(name) => Err(unreadable(path.as_ref(), format!("it has {name:?}, but no arr_{}", numbered.len()))),
+        Some(name) => {
+            let message = format!("it has {name:?}, but no arr_{}", numbered.len());
+            Err(reading(path.as_ref())(Error::invalid_argument(message)))
+        }
         None => Ok(numbered),
     }
 }
+
+/// Arrays by name. One that cannot be read is an error only for whoever wants it.
+pub(crate) type Entries = BTreeMap<String, Result<Tensor>>;
 
 /// What a file holds.
 pub(crate) struct Arrays {
     /// `arr_0`, `arr_1` and so on.
     pub numbered: Vec<Tensor>,
-    /// One that cannot be read is an error only for whoever wants it.
-    pub named: BTreeMap<String, Result<Tensor>>,
+    pub named: Entries,
 }
 
 impl Arrays {
-    pub fn new(mut named: BTreeMap<String, Result<Tensor>>) -> Result<Self> {
+    pub fn new(mut named: Entries) -> Result<Self> {
         let numbered = (0..).map_while(|number| named.remove(&format!("arr_{number}"))).collect::<Result<_>>()?;
         Ok(Self { numbered, named })
     }
 }
 
 pub(crate) fn read_arrays(path: &Path) -> Result<Arrays> {
-    let failed = |error| unreadable(path, error);
-    let mut reader = BufReader::new(File::open(path).map_err(failed)?);
-    if reader.fill_buf().map_err(failed)?.starts_with(npy::MAGIC) {
-        return Ok(Arrays { numbered: vec![npy::read(reader).map_err(failed)?], named: BTreeMap::new() });
+    entries(path).map_err(reading(path)).and_then(Arrays::new)
+}
+
+/// The arrays of a file by name, where that of an `.npy` file is `arr_0`.
+fn entries(path: &Path) -> Result<Entries> {
+    // Enough to tell the formats apart.
+    const HEAD_BYTES: u64 = 9;
+    let (mut file, mut bytes) = (File::open(path).map_err(read_error)?, Vec::new());
+    (&mut file).take(HEAD_BYTES).read_to_end(&mut bytes).map_err(read_error)?;
+    let is_archive = match bytes[..] {
+        _ if bytes.starts_with(npy::MAGIC) => false,
+        [b'P', b'K', ..] => true,
+        [.., 0, 0, b'{'] => return Err(Error::invalid_argument("a safetensors file's name must end in .safetensors")),
+        _ => return Err(Error::invalid_argument("it is not an .npz or .npy file")),
+    };
+    if file.rewind().is_ok() {
+        let size = file.metadata().map_err(read_error)?.len();
+        return entries_in(BufReader::new(file), size, is_archive, path);
     }
-    let mut archive = ZipArchive::new(reader).map_err(|_| unreadable(path, "it is not an .npz or .npy file"))?;
+    // A pipe has no size, and an archive's index is at its end.
+    file.read_to_end(&mut bytes).map_err(read_error)?;
+    entries_in(Cursor::new(&bytes), bytes.len() as u64, is_archive, path)
+}
+
+fn entries_in(source: impl Read + Seek, size: u64, is_archive: bool, path: &Path) -> Result<Entries> {
+    if !is_archive {
+        return Ok(Entries::from([("arr_0".to_owned(), Ok(npy::read(source, size)?))]));
+    }
+    let damaged = |error| Error::invalid_argument(format!("it is cut short or damaged ({error})"));
+    let mut archive = ZipArchive::new(source).map_err(damaged)?;
     let count = archive.len();
     let entry = |index| {
         let name = archive.name_for_index(index).unwrap_or_default();
         let name = name.strip_suffix(".npy").unwrap_or(name).to_owned();
-        let array = archive.by_index(index).map_err(io::Error::from).and_then(npy::read);
-        let array = array.map_err(|error| unreadable(path, format!("{name}: {error}")));
+        let array = archive.by_index(index).map_err(|error| read_error(error.into())).and_then(|entry| {
+            let size = entry.size();
+            npy::read(entry, size)
+        });
+        let array = array.map_err(|error| reading(path)(error.within(&name)));
         (name, array)
     };
-    Arrays::new((0..count).map(entry).collect())
-}
-
-fn unreadable(path: &Path, reason: impl Display) -> Error {
-    Error::invalid_argument(format!("cannot read {}: {reason}", path.display()))
+    Ok((0..count).map(entry).collect())
 }
 
 /// Writes arrays as `arr_0`, `arr_1`, ..., or one array by itself if the path ends in `.npy`.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Element, ElementType};
-use crate::error::Result;
-use crate::limits::{self, TUPLE_ELEMENTS};
+use crate::error::{Error, Result};
+use crate::limits;
 
 /// One size for each axis.
 pub type Dimensions = SmallVec<[usize; 4]>;
@@ -53,6 +53,15 @@ impl ArrayShape {
     /// The size in memory, saturating at `usize::MAX`.
     pub fn bytes(&self) -> usize {
         self.element_count().saturating_mul(self.element.bytes())
+    }
+
+    /// Fails unless data of this size is exactly one such array.
+    pub(super) fn check_bytes(&self, given: u64) -> Result<()> {
+        let expected = self.bytes() as u64;
+        if given != expected {
+            return Err(Error::invalid_argument(format!("{self} takes {expected} bytes, but the data has {given}")));
+        }
+        Ok(())
     }
 }
 
@@ -117,20 +126,22 @@ impl Shape {
         }
     }
 
+    /// The elements of a tuple, with those of the tuples inside it.
+    pub(crate) fn tuple_elements(&self) -> usize {
+        let Self::Tuple(elements) = self else { return 0 };
+        elements.len() + elements.iter().map(Self::tuple_elements).sum::<usize>()
+    }
+
     /// Fails if tuples nest too deeply in it, or have too many elements.
     pub(crate) fn check_limits(&self) -> Result<()> {
-        let (mut level, mut depth, mut count) = (vec![self], 0, 0);
-        while level.iter().any(|shape| matches!(shape, Self::Tuple(_))) {
-            let tuples =
-                level.iter().filter_map(|shape| if let Self::Tuple(inner) = shape { Some(inner) } else { None });
-            level = tuples.flatten().collect();
-            (depth, count) = (depth + 1, count + level.len());
-            limits::check_depth("tuples", depth)?;
-            if count > TUPLE_ELEMENTS {
-                return Err(limits::exceeded(format!("a tuple has more than {TUPLE_ELEMENTS} elements")));
-            }
-        }
-        Ok(())
+        self.check_depth(1)?;
+        limits::check_tuple(self.tuple_elements())
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<()> {
+        let Self::Tuple(elements) = self else { return Ok(()) };
+        limits::check_depth("tuples", depth)?;
+        elements.iter().try_for_each(|element| element.check_depth(depth + 1))
     }
 
     /// The same nesting around other arrays.

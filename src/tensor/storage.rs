@@ -1,16 +1,15 @@
-//! The bytes of a tensor, and a bounded pool through which large blocks of them are used again.
+//! The bytes of a tensor: on the heap, in a mapping of their own, or in a file.
 #![allow(unsafe_code)]
 
-use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
-use std::process;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Weak};
 
 use memmap2::{Mmap, MmapMut};
 
+use super::MemoryPool;
 use super::packing::{Copies, Deferred};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -70,7 +69,7 @@ impl Storage {
 
     /// The first byte. It stays where it is when the storage moves.
     pub fn address(&self) -> *mut u8 {
-        self.block.start.as_ptr()
+        self.block.address()
     }
 
     #[inline]
@@ -127,7 +126,7 @@ impl Drop for Storage {
 }
 
 // Invariant: `start` is aligned to a cache line unless it is in a file, and `bytes` bytes from there lie within `owner`.
-struct Block {
+pub(super) struct Block {
     start: NonNull<u8>,
     bytes: usize,
     owner: Owner,
@@ -146,7 +145,7 @@ unsafe impl Sync for Block {}
 
 impl Block {
     #[inline]
-    fn new(bytes: usize) -> Result<Self> {
+    pub fn new(bytes: usize) -> Result<Self> {
         let exhausted = || Error::new(ErrorKind::ResourceExhausted, format!("cannot allocate {bytes} bytes"));
         let (mut owner, alignment, offset) = if bytes < MAPPED_BYTES {
             // Aligning by hand keeps the allocation on the allocator's fast path.
@@ -165,6 +164,14 @@ impl Block {
         };
         let start = base.map_addr(|address| address.next_multiple_of(alignment) + offset);
         Ok(Self { start: NonNull::new(start).ok_or_else(exhausted)?, bytes, owner })
+    }
+
+    pub fn address(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes
     }
 
     /// # Safety
@@ -197,81 +204,9 @@ fn stagger(step: usize) -> usize {
     BLOCKS.fetch_add(5, Ordering::Relaxed) % 16 * step
 }
 
-/// Freed blocks, kept so that a repeated call finds its memory already faulted in.
-pub(crate) struct MemoryPool {
-    limit_bytes: AtomicUsize,
-    process: u32,
-    idle: Mutex<Idle>,
-}
-
-#[derive(Default)]
-struct Idle {
-    /// Oldest first.
-    blocks: VecDeque<Block>,
-    bytes: usize,
-}
-
-impl Default for MemoryPool {
-    fn default() -> Self {
-        Self::new(0)
-    }
-}
-
-impl MemoryPool {
-    /// Bounds the search for a block.
-    const MAX_BLOCKS: usize = 1024;
-
-    pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes: limit_bytes.into(), process: process::id(), idle: Mutex::default() }
-    }
-
-    pub fn limit_bytes(&self) -> usize {
-        self.limit_bytes.load(Ordering::Relaxed)
-    }
-
-    pub fn raise_limit(&self, bytes: usize) {
-        self.limit_bytes.fetch_max(bytes, Ordering::Relaxed);
-    }
-
-    /// Replicas ask for their results at the same instant, and fresh pages cost far more than the wait. A forked child
-    /// never waits, because the lock may have stayed with a thread of its parent.
-    fn lock(&self) -> Option<MutexGuard<'_, Idle>> {
-        self.idle.try_lock().ok().or_else(|| (self.process == process::id()).then(|| self.idle.lock().ok())?)
-    }
-
-    fn take(&self, bytes: usize) -> Result<Block> {
-        let reused = self.lock().and_then(|mut idle| {
-            let position = idle.blocks.iter().rposition(|block| block.bytes == bytes)?;
-            idle.bytes -= bytes;
-            idle.blocks.remove(position)
-        });
-        reused.map_or_else(|| Block::new(bytes), Ok)
-    }
-
-    fn give(&self, block: Block) {
-        let Some(mut idle) = self.lock().filter(|_| block.bytes <= self.limit_bytes()) else { return };
-        idle.bytes += block.bytes;
-        idle.blocks.push_back(block);
-        let mut evicted = Vec::new();
-        while (idle.bytes > self.limit_bytes() || idle.blocks.len() > Self::MAX_BLOCKS)
-            && let Some(oldest) = idle.blocks.pop_front()
-        {
-            idle.bytes -= oldest.bytes;
-            evicted.push(oldest);
-        }
-        // Unmapping takes a while, and nobody need wait for it.
-        drop(idle);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn address_from(pool: &Arc<MemoryPool>, bytes: usize) -> *mut u8 {
-        // SAFETY: the storage is never read.
-        unsafe { Storage::uninitialized(bytes, pool) }.unwrap().address()
-    }
 
     #[test]
     fn storage_of_every_size_is_aligned_and_zeroed() {
@@ -286,33 +221,18 @@ mod tests {
     }
 
     #[test]
+    fn dropped_storage_goes_back_to_its_pool() {
+        let pool = Arc::new(MemoryPool::new(POOLED_BYTES));
+        // SAFETY: the storage is never read.
+        let address = unsafe { Storage::uninitialized(POOLED_BYTES, &pool) }.unwrap().address();
+        let _takes_what_the_allocator_got_back = Block::new(POOLED_BYTES).unwrap();
+        assert_eq!(pool.take(POOLED_BYTES).unwrap().address(), address);
+    }
+
+    #[test]
     fn an_impossible_size_is_an_error() {
         for bytes in [1 << 60, usize::MAX] {
             assert_eq!(Storage::zeroed(bytes).err().map(|error| error.kind()), Some(ErrorKind::ResourceExhausted));
-        }
-    }
-
-    #[test]
-    fn a_thread_that_finds_the_pool_in_use_still_gets_its_block() {
-        let pool = Arc::new(MemoryPool::new(MAPPED_BYTES));
-        let (address, held) = (address_from(&pool, MAPPED_BYTES).addr(), pool.lock());
-        std::thread::scope(|scope| {
-            let taker = scope.spawn(|| address_from(&pool, MAPPED_BYTES).addr());
-            std::thread::sleep(std::time::Duration::from_millis(20));
-            drop(held);
-            assert_eq!(taker.join().unwrap(), address);
-        });
-    }
-
-    #[test]
-    fn the_pool_reuses_blocks_and_evicts_the_oldest_at_its_limit() {
-        let pool = Arc::new(MemoryPool::new(5 * MAPPED_BYTES));
-        let kept =
-            || pool.idle.lock().unwrap().blocks.iter().map(|block| block.bytes / MAPPED_BYTES).collect::<Vec<_>>();
-        assert_eq!(address_from(&pool, MAPPED_BYTES), address_from(&pool, MAPPED_BYTES));
-        for (size, expected) in [(2, [1, 2]), (3, [2, 3]), (6, [2, 3])] {
-            address_from(&pool, size * MAPPED_BYTES);
-            assert_eq!(kept(), expected);
         }
     }
 }

@@ -13,6 +13,7 @@ use safetensors::tensor::{Dtype, TensorInfo};
 
 use super::{ArrayShape, ElementType, Packing, Storage, Tensor};
 use crate::error::{Error, ErrorKind, Result};
+use crate::files;
 
 /// The weights of a model, by name, from `safetensors` files. Clones share them.
 ///
@@ -40,8 +41,7 @@ impl Weights {
         let (mut files, mut tensors) = (Vec::new(), BTreeMap::new());
         for path in paths {
             let name = path.as_ref().display().to_string();
-            let file =
-                map(path.as_ref()).map_err(|error| Error::invalid_argument(format!("cannot read {name}: {error}")))?;
+            let file = map(path.as_ref()).map_err(files::read_error).map_err(files::reading(path.as_ref()))?;
             let (header_bytes, header) = SafeTensors::read_metadata(&file)
                 .map_err(|error| Error::invalid_argument(format!("{name} is not a whole safetensors file: {error}")))?;
             for (weight, entry) in header.tensors() {

@@ -1,19 +1,20 @@
 //! Programs that are too large, under a cap on memory: each is a failure with a message, and none an abort.
 
 use std::fs::File;
-use std::process::Command;
+use std::io::Write;
 
 use tensorlift::limits::{OPS, TEXT_BYTES};
 
-use super::{BACKENDS, Folder};
+use super::{BACKENDS, Ended, Folder, npy};
+
+fn within(megabytes: usize, folder: &Folder, arguments: &str) -> Ended {
+    folder.shell(&format!("ulimit -v {}; exec \"$0\" --threads 1 {arguments}", megabytes << 10))
+}
 
 #[track_caller]
 fn fail_within(megabytes: usize, folder: &Folder, arguments: &str, message: &str) {
-    let script = format!("ulimit -v {}; exec \"$0\" --threads 1 {arguments}", megabytes << 10);
-    let mut shell = Command::new("sh");
-    let ended = shell.args(["-c", &script, env!("CARGO_BIN_EXE_tensorlift")]).current_dir(folder.path("")).output();
-    let (status, errors) = ended.map(|ended| (ended.status, String::from_utf8(ended.stderr).unwrap())).unwrap();
-    assert!(status.code() == Some(1) && errors.contains(message), "{arguments}: {status}: {errors}");
+    let ended = within(megabytes, folder, arguments);
+    assert!(ended.status == 1 && ended.errors.contains(message), "{arguments}: {ended:?}");
 }
 
 /// Each function calls the one before it twice.
@@ -36,17 +37,18 @@ fn programs_past_a_limit_are_refused_within_a_gibibyte() {
         for (name, message) in [
             ("long", "the text has 4294967295 bytes, but the limit is 4294967294"),
             ("doubling", "more than 4194304 ops"),
-            ("splat", "cannot allocate 4000000000000 bytes"),
+            ("splat", "result 0 (f32[1000000,1000000]): cannot allocate 4000000000000 bytes"),
         ] {
             fail_within(1024, &folder, &format!("run {name}.mlir {backend}"), message);
         }
     }
-    folder.write("flat.mlir", flat("%0 = call @f()\n", OPS + 1));
-    fail_within(1024, &folder, "run flat.mlir", "more than 4194304 ops");
+    // The return is an op too.
+    folder.write("flat.mlir", flat("call @f()\n", OPS));
+    fail_within(1024, &folder, "run flat.mlir", "flat.mlir:4194306: the program has more than 4194304 ops");
 }
 
 fn flat(op: &str, count: usize) -> String {
-    format!("func.func @main() {{\n{} return }}", op.repeat(count))
+    format!("func.func @main() {{\n{}return }}", op.repeat(count))
 }
 
 /// A program whose `ops` make `%y`, of the type `Y`.
@@ -63,16 +65,70 @@ fn work_that_does_not_fit_in_memory_is_an_error() {
     };
     folder.write("flat.mlir", flat("call @f() : () -> ()\n", 1_000_000));
     folder.write("calls.mlir", doubling(19));
+    let sines: String = (1..700).map(|step| format!("%{step} = stablehlo.sine %{} : Y ", step - 1)).collect();
+    let ops = format!("%0 = stablehlo.iota dim = 0 : Y {sines} %y = stablehlo.sine %699 : Y");
+    folder.write("sines.mlir", giving("5000xf32", &ops));
     folder.write("plan.mlir", transform(1_000_000_007));
     folder.write("transform.mlir", transform(2_000_003));
     File::create(folder.path("zeros.mlir")).unwrap().set_len(1 << 30).unwrap();
     for (arguments, message) in [
-        ("run flat.mlir", "bytes to hold a program"),
+        ("run flat.mlir", "bytes to hold more of the program"),
         ("run calls.mlir", "bytes to compile"),
+        ("run sines.mlir --isa portable", "bytes to compile a kernel"),
         ("run plan.mlir", "bytes to plan a Fourier transform"),
         ("run transform.mlir --backend interpreter", "bytes to interpret fft"),
         ("run zeros.mlir", "cannot read zeros.mlir: out of memory"),
     ] {
         fail_within(256, &folder, arguments, message);
     }
+}
+
+#[test]
+fn long_lists_of_any_kind_are_errors() {
+    let folder = Folder::new();
+    for (start, item) in [
+        ("func.func @main() { stablehlo.constant {", "a,"),
+        ("func.func @main(%x: tensor<f32>) { stablehlo.add ", "%x "),
+        ("func.func @main() { ", "%x,"),
+        ("!t = tensor<f32> func.func @main() { stablehlo.add : ", "!t,"),
+        ("", "#a = loc()"),
+    ] {
+        folder.write("long.mlir", start.to_owned() + &item.repeat(1_500_000));
+        fail_within(128, &folder, "run long.mlir", "bytes to hold more of the program");
+    }
+}
+
+#[test]
+fn copying_a_large_constant_is_an_error() {
+    let folder = Folder::new();
+    let bytes = 24 << 20;
+    let constant = format!("%y = stablehlo.constant dense<\"0x{}\"> : Y", "01".repeat(bytes));
+    folder.write("large.mlir", giving(&format!("{bytes}xi8"), &constant));
+    for (arguments, message) in [
+        ("explain large.mlir --stage graph", "bytes to print the program"),
+        ("compile large.mlir --emit object --output large.o", "bytes to write an object file"),
+    ] {
+        fail_within(144, &folder, arguments, message);
+    }
+}
+
+#[test]
+fn an_input_takes_no_more_memory_than_its_array() {
+    const BYTES: u64 = 160 << 20;
+    let folder = Folder::new();
+    let mut file = File::create(folder.path("large.npy")).unwrap();
+    file.write_all(&npy("|i1", "False", &format!("({BYTES},)"), &[])).unwrap();
+    file.set_len(file.metadata().unwrap().len() + BYTES).unwrap();
+    folder.write("take.mlir", format!("func.func @main(%x: tensor<{BYTES}xi8>) {{ return }}"));
+    assert_eq!(within(256, &folder, "run take.mlir --inputs large.npy").status, 0);
+    fail_within(128, &folder, "run take.mlir --inputs large.npy", "cannot read large.npy: cannot allocate");
+}
+
+#[test]
+fn an_allocation_that_nothing_checks_still_ends_with_status_one() {
+    let folder = Folder::new();
+    // The header is read by a library that knows nothing of our trials.
+    let header = format!(r#"{{"x":{{"dtype":"I8","data_offsets":[0,0],"shape":[{}0]}}}}"#, "0,".repeat(3_000_000));
+    folder.write("wide.safetensors", [&header.len().to_le_bytes(), header.as_bytes()].concat());
+    fail_within(96, &folder, "run scale.mlir --inputs wide.safetensors", "error: out of memory");
 }

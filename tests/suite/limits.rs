@@ -1,6 +1,6 @@
 //! What is within the limits works on a small stack, and what is past them is refused.
 
-use tensorlift::limits::{DEPTH, OPS, RANK};
+use tensorlift::limits::{DEPTH, LIST_ENTRIES, OPS, PROCESSES, RANK};
 use tensorlift::{
     Backend, Client, CompileOptions, Computation, ComputationBuilder, ErrorKind, Result, Shape, Tensor, Value,
 };
@@ -133,5 +133,38 @@ fn ranks_and_sizes_are_limited() {
     taking("4503599627370496x", 16).unwrap().compile().unwrap();
     expect_refusal(taking("4503599627370497x", 1), "is too large to address");
     expect_refusal(taking("4294967296x4294967296x", 1), "is too large to address");
+    expect_refusal(taking("99999999999999999999999x", 1), "is too large to address");
     expect_refusal(taking("4503599627370496x", 17), "the parameters and results take more than");
+}
+
+#[test]
+fn wide_tuples_have_aliases_so_that_their_text_is_short() {
+    let b = ComputationBuilder::new("wide");
+    let wide = Shape::tuple(vec![Shape::scalar::<i32>(); 1000]);
+    let text = b.build(b.parameter("t", Shape::tuple([wide.clone(), wide]))).unwrap().to_stablehlo();
+    assert!(text.starts_with("!tuple0 = tuple<") && text.len() < 1 << 20);
+    let inputs: Vec<_> = (0..2000).map(Tensor::scalar).collect();
+    assert_eq!(Computation::from_stablehlo(&text).unwrap().compile().unwrap().run(&inputs).unwrap(), inputs);
+
+    let doubling: String = (0..60).map(|level| format!("!t{} = tuple<!t{level}, !t{level}>\n", level + 1)).collect();
+    let text = format!("!t0 = tensor<f32>\n{doubling}");
+    expect_refusal(Computation::from_stablehlo(&text), "a tuple has more than 1048576 elements");
+}
+
+#[test]
+fn lists_in_attributes_are_limited_above_what_the_most_processes_need() {
+    let with = |op: String| {
+        let text = format!("func.func @main(%x: T) {{ %y = {op} : (T) -> T return }}").replace('T', "tensor<f32>");
+        Computation::from_stablehlo(&text)
+    };
+    let ring: Vec<_> = (0..PROCESSES).map(|from| [from, (from + 1) % PROCESSES]).collect();
+    let pairs = format!("source_target_pairs = dense<{ring:?}> : tensor<{PROCESSES}x2xi64>");
+    with(format!("\"stablehlo.collective_permute\"(%x) {{{pairs}}}")).unwrap();
+    for op in [
+        format!("stablehlo.transpose %x, dims = {:?}", [0; LIST_ENTRIES + 1]),
+        format!("stablehlo.slice %x [{}]", "0:1, ".repeat(LIST_ENTRIES + 1)),
+        "\"stablehlo.transpose\"(%x) {permutation = dense<0> : tensor<1000000000000xi64>}".to_owned(),
+    ] {
+        expect_refusal(with(op), "has more than 16384 entries");
+    }
 }

@@ -3,7 +3,9 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use tensorlift::{Client, CompileOptions, Distribution, Executable, Feed, KernelTime, Literal, Result, random_inputs};
+use tensorlift::{
+    Client, CompileOptions, Distribution, Executable, Feed, KernelTime, Literal, Result, Signature, Tensor,
+};
 
 use crate::{Outcome, Program, Target, print};
 
@@ -21,6 +23,9 @@ pub fn bench(
     json: bool,
     kernels: bool,
 ) -> Outcome {
+    if kernels && program.path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(format!("--kernels reads {} twice, so it must be a regular file", program.path.display()).into());
+    }
     let start = Instant::now();
     let executable = program.compile(client, &target.options())?;
     let compile_s = start.elapsed().as_secs_f64();
@@ -30,7 +35,7 @@ pub fn bench(
     let cached = statistics.disk_hits + statistics.saved_hits > 0;
 
     let given = program.inputs(executable.signature())?;
-    let mut arrays = given.map_or_else(|| random_inputs(&program.read()?, Distribution::Plain, 0), Ok)?;
+    let mut arrays = given.map_or_else(|| random_arrays(executable.signature()), Ok)?;
     // This call reports wrong inputs, and starts the threads and maps the memory that later calls reuse.
     executable.run_with(&arrays, &target.run_options())?;
     let parameters = executable.signature().parameters.iter();
@@ -68,6 +73,11 @@ pub fn bench(
         ) + &kernels.map(|(kernels, runs)| table(&kernels, runs)).unwrap_or_default()
     };
     print(report)
+}
+
+fn random_arrays(signature: &Signature) -> Result<Vec<Tensor>> {
+    let shapes = signature.parameters.iter().flat_map(|parameter| parameter.shape.leaves());
+    shapes.zip(0..).map(|(shape, seed)| Distribution::Plain.tensor(shape, seed)).collect()
 }
 
 /// What each kernel took, the slowest first, and in how many runs.

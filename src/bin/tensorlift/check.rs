@@ -5,11 +5,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
-use std::{fs, io, panic, thread};
+use std::{fs, io, thread};
 
-use tensorlift::{Client, CompileOptions, ErrorKind, RunOptions};
+use tensorlift::{Client, CompileOptions, ErrorKind, RunOptions, catch_panic};
 
-use crate::Outcome;
+use crate::{Outcome, print};
+
+/// As much as the main thread has, so that a program which `run` takes is not too deep for `check`.
+const STACK_BYTES: usize = 8 << 20;
 
 /// How many checks held, or why the case failed.
 type Verdict = Result<u64, String>;
@@ -33,14 +36,14 @@ pub fn check(paths: &[PathBuf], client: &Client, options: &CompileOptions, limit
     };
     thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, client.threads().min(cases.len())) {
-            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(sender))?;
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, move || work(sender))
+                .map_err(|error| format!("cannot start a thread: {error}"))?;
         }
         report(&cases, verdicts)
     })
 }
-
-/// As much as the main thread has, so that a program which `run` takes is not too deep for `check`.
-const STACK_BYTES: usize = 8 << 20;
 
 /// A file is a case whatever its name. In a folder, each `.mlir` file is.
 fn search(path: &Path, cases: &mut Vec<PathBuf>) -> io::Result<()> {
@@ -66,15 +69,13 @@ fn judge(case: &Path, client: &Client, options: &CompileOptions, limits: &RunOpt
         let executable = client.compile_file(case, options)?;
         executable.execute_with((), limits).map(|_| executable.checks_held())
     };
-    match panic::catch_unwind(panic::AssertUnwindSafe(run)) {
-        Ok(Ok(checks)) => Ok(checks),
-        Ok(Err(error)) if error.kind() == ErrorKind::CheckFailed => {
-            let place = error.origin().map(|origin| format!(" at line {}", origin.line)).unwrap_or_default();
-            Err(format!("check failed{place}: {}", error.message().trim_start_matches("check failed: ")))
+    catch_panic(run).map_err(|error| {
+        if error.kind() != ErrorKind::CheckFailed {
+            return error.to_string();
         }
-        Ok(Err(error)) => Err(error.to_string()),
-        Err(_) => Err("internal error: tensorlift panicked".to_owned()),
-    }
+        let place = error.origin().map(|origin| format!(" at line {}", origin.line)).unwrap_or_default();
+        format!("check failed{place}: {}", error.message().trim_start_matches("check failed: "))
+    })
 }
 
 /// Prints the failures in the order of the cases, each as soon as those before it are known.
@@ -86,7 +87,7 @@ fn report(cases: &[PathBuf], verdicts: mpsc::Receiver<(usize, Verdict)>) -> Outc
             match verdict {
                 Ok(held) => (passed, checks) = (passed + 1, checks + held),
                 Err(reason) => {
-                    writeln!(io::stdout(), "FAIL {}: {}", cases[passed + failed].display(), reason.replace('\n', " "))?;
+                    print(format_args!("FAIL {}: {}", cases[passed + failed].display(), reason.replace('\n', " ")))?;
                     failed += 1;
                 }
             }
@@ -94,6 +95,6 @@ fn report(cases: &[PathBuf], verdicts: mpsc::Receiver<(usize, Verdict)>) -> Outc
     }
     // Standard error comes first, so that the count of cases is the last line even where the two are merged.
     writeln!(io::stderr(), "{checks} checks held in the cases that passed; {failed} of {} cases failed", cases.len())?;
-    writeln!(io::stdout(), "{passed} passed, {failed} failed")?;
+    print(format_args!("{passed} passed, {failed} failed"))?;
     Ok(if failed == 0 { std::process::ExitCode::SUCCESS } else { std::process::ExitCode::FAILURE })
 }

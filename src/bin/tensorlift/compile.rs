@@ -23,6 +23,14 @@ pub struct Compile {
     triple: Option<String>,
 }
 
+impl Compile {
+    /// The files that it reads, and those that it writes.
+    pub fn files(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let header = matches!(self.emit, Emit::Object).then(|| self.output.with_extension("h"));
+        (vec![self.program.clone()], [self.output.clone()].into_iter().chain(header).collect())
+    }
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Emit {
     /// A saved executable, which every other command takes as its program

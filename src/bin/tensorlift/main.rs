@@ -3,7 +3,10 @@
 mod bench;
 mod check;
 mod compile;
+#[cfg(unix)]
+mod exhaustion;
 mod options;
+mod outputs;
 mod serve;
 
 use std::error::Error;
@@ -13,7 +16,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use tensorlift::{Client, CompileOptions, Computation, Inputs, Stage, npz};
+use tensorlift::{Client, CompileOptions, Computation, Inputs, Stage, catch_panic, npz};
 
 use self::options::{Program, Target};
 
@@ -89,11 +92,27 @@ enum Command {
     },
 }
 
+impl Command {
+    /// The files that it reads, and those that it writes.
+    fn files(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        match self {
+            Self::Run { program, output } => (program.files(), Vec::from_iter(output.clone())),
+            Self::Bench { program, .. } | Self::Compare { program, .. } => (program.files(), Vec::new()),
+            Self::Check { paths, .. } => (paths.clone(), Vec::new()),
+            Self::Compile(arguments) => arguments.files(),
+            Self::Explain { program, .. } => (vec![program.clone()], Vec::new()),
+            Self::Cache { .. } | Self::Serve(_) => Default::default(),
+        }
+    }
+}
+
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    exhaustion::exit_cleanly();
     let Arguments { command, target } = Arguments::parse();
     // A panic is a bug, but callers are still promised status 1. The default hook has said where it was.
-    let outcome = std::panic::catch_unwind(|| traced(command, &target));
-    outcome.unwrap_or_else(|_| Err("internal error: tensorlift panicked".into())).unwrap_or_else(|error| {
+    let outcome = catch_panic(|| Ok(traced(command, &target)));
+    outcome.unwrap_or_else(|bug| Err(bug.into())).unwrap_or_else(|error| {
         // A reader that has seen enough, as `head` does, needs no message.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             _ = writeln!(io::stderr(), "error: {error}");
@@ -104,6 +123,9 @@ fn main() -> ExitCode {
 
 /// The trace is written even if the command fails, which is when it may be wanted most.
 fn traced(command: Command, target: &Target) -> Outcome {
+    let (read, mut written) = command.files();
+    written.extend(target.trace.clone());
+    outputs::check(&read, &written)?;
     let client = target.client()?;
     let Some(path) = &target.trace else { return dispatch(command, target, &client) };
     client.start_trace();
@@ -169,6 +191,8 @@ fn exit_after(timeout: Duration) -> io::Result<()> {
 
 /// Prints a line. Unlike `println!`, it does not panic when the output is closed or full.
 fn print(line: impl std::fmt::Display) -> Outcome {
-    writeln!(io::stdout(), "{line}")?;
+    let unwritable =
+        |error: io::Error| io::Error::new(error.kind(), format!("cannot write to standard output: {error}"));
+    writeln!(io::stdout(), "{line}").map_err(unwritable)?;
     Ok(ExitCode::SUCCESS)
 }

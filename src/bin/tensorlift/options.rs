@@ -84,19 +84,24 @@ impl Target {
 #[derive(clap::Args)]
 pub struct Program {
     /// A saved executable, or a file of StableHLO text whose entry is @main or its only function
-    program: PathBuf,
+    #[arg(value_name = "PROGRAM")]
+    pub path: PathBuf,
     /// The arguments, in order or by name: an .npz, .npy or .safetensors file. It may be repeated
     #[arg(long, value_name = "IN.npz")]
     inputs: Vec<PathBuf>,
 }
 
 impl Program {
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.inputs.iter().chain([&self.path]).cloned().collect()
+    }
+
     pub fn read(&self) -> Result<Computation> {
-        Computation::from_file(&self.program)
+        Computation::from_file(&self.path)
     }
 
     pub fn compile(&self, client: &Client, options: &CompileOptions) -> Result<Executable> {
-        client.compile_file(&self.program, options)
+        client.compile_file(&self.path, options)
     }
 
     pub fn inputs(&self, signature: &Signature) -> Result<Option<Vec<Tensor>>> {

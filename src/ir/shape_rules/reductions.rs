@@ -107,6 +107,8 @@ pub fn top_k([operand]: [&ArrayShape; 1], k: usize) -> Result<Shapes> {
 fn row_length(operand: &ArrayShape) -> Result<usize> {
     require!(operand.rank() > 0, "takes an array with at least one axis, not {operand}");
     let length = operand.dimensions[operand.rank() - 1];
-    require!(i32::try_from(length).is_ok(), "the rows of {operand} are too long for s32 positions");
+    if i32::try_from(length).is_err() {
+        return Err(crate::limits::exceeded(format!("the rows of {operand} are too long for s32 positions")));
+    }
     Ok(length)
 }

@@ -1,6 +1,6 @@
 //! Imports calls, loops, branches and tuples.
 
-use super::{Site, elementwise, leaves};
+use super::{Site, elementwise};
 use crate::error::{Error, Result};
 use crate::ir::{Op, Region, ValueId, Values};
 use crate::tensor::{ArrayShape, ElementType, Shape};
@@ -51,8 +51,8 @@ pub fn tuple_element(site: &mut Site) -> Result<Values> {
     let index: usize = site.attributes.get("index")?.integer()?;
     match site.operand_types().next() {
         Some(Shape::Tuple(elements)) if index < elements.len() => {
-            let start = elements[..index].iter().map(|element| leaves(element).len()).sum();
-            Ok(site.operands[start..][..leaves(&elements[index]).len()].into())
+            let start = elements[..index].iter().map(Shape::leaf_count).sum();
+            Ok(site.operands[start..][..elements[index].leaf_count()].into())
         }
         _ => Err(Error::invalid_program(format!("the operand is not a tuple with an element {index}"))),
     }

@@ -62,7 +62,7 @@ fn host_call(site: &mut Site, target: &str, options: &Attributes) -> Op {
         Some(index) if is_callback => format!("{target}.{index}").into(),
         _ => unescape(target).into(),
     };
-    Op::Effect(Effect::HostCall { name, results: site.result_leaves().into_iter().cloned().collect() })
+    Op::Effect(Effect::HostCall { name, results: site.result_shapes() })
 }
 
 /// Exact, as XLA's is on the CPU: a sort, cut to the declared length. The operands end with initial values.

@@ -10,8 +10,8 @@ use crate::tensor::ArrayShape;
 
 pub fn infeed(site: &mut Site) -> Result<Values> {
     let effect = match site.importer.is_in_process {
-        true => Distributed::Receive(parallel::INFEED, results(site)),
-        false => Distributed::Infeed(results(site)),
+        true => Distributed::Receive(parallel::INFEED, site.result_shapes()),
+        false => Distributed::Infeed(site.result_shapes()),
     };
     site.apply_all(effect.into())
 }
@@ -26,7 +26,7 @@ pub fn send(site: &mut Site) -> Result<Values> {
 }
 
 pub fn receive(site: &mut Site) -> Result<Values> {
-    site.apply_all(Distributed::Receive(channel(site.attributes)?, results(site)).into())
+    site.apply_all(Distributed::Receive(channel(site.attributes)?, site.result_shapes()).into())
 }
 
 pub fn all_reduce(site: &mut Site) -> Result<Values> {
@@ -122,10 +122,6 @@ fn roots(site: &mut Site) -> Result<Values> {
     }
     let one = |start| Op::Slice(vec![SliceAxis { start, limit: start + 1, stride: 1 }]);
     (0..count).map(|number| site.push_one(one(number), &[roots])).collect()
-}
-
-fn results(site: &Site) -> Vec<ArrayShape> {
-    site.result_leaves().into_iter().cloned().collect()
 }
 
 fn handle(attributes: &Attributes) -> Result<i64> {

@@ -21,18 +21,21 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::site::Site;
-use super::not_stablehlo;
+use super::encoding::not_stablehlo;
 use super::syntax::{Attribute, Block, Labels, Module, Operation, Place, Slot, is_users_line, plain_name, unescape};
 use crate::error::{Error, Result};
 use crate::ir::{Distributed, Donation, Graph, Op, Parameter, Program, Region, Signature, ValueId, Values};
-use crate::limits::{self, OpCount};
+use crate::limits::{self, OPS, OpCount};
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Shape};
 
 pub fn program(module: &Module) -> Result<Program> {
     let only = module.functions.iter().next().filter(|_| module.functions.len() == 1);
     let Some((&name, entry)) = module.functions.get_key_value("main").or(only) else {
-        let message = format!("there is no @main among the program's {} functions", module.functions.len());
+        let message = match module.functions.len() {
+            0 => "the text has no function".to_owned(),
+            count => format!("there is no @main among the program's {count} functions"),
+        };
         return Err(Error::invalid_program(message).at(&module.origin(Place::default())));
     };
     let mut importer = Importer {
@@ -51,6 +54,8 @@ pub fn program(module: &Module) -> Result<Program> {
     if let Some(processes) = importer.processes {
         graph = processes.around(graph)?;
     }
+    let slots = entry.parameters.iter().map(|&(slot, _)| slot).chain(entry.results.iter().copied());
+    importer.ops.growth.add_entries(slots.map(|slot| 2 + module.types[slot].tuple_elements()).sum()).map_err(whole)?;
     let shape = |slot: Slot| Shape::clone(&module.types[slot]);
     let parameters = entry.parameters.iter().enumerate().map(|(number, &(slot, place))| {
         let (attributes, origin) = (entry.parameter_attributes.get(number).copied().flatten(), module.origin(place));
@@ -215,11 +220,13 @@ impl<'a> Importer<'a> {
     fn region(&mut self, block: &'a Block<'a>, outer: &Graph, captures: &[ValueId]) -> Result<Region> {
         self.depth += 1;
         limits::check_depth("regions and calls", self.depth)?;
+        // Most regions have an op or two, and a table starts with room for four.
+        self.ops.growth.add_ops(4)?;
         let mut graph = Graph::default();
         for &(slot, place) in &block.parameters {
             let origin = self.origin(place);
+            self.ops.add(self.module.types[slot].leaf_count()).map_err(|error| error.at(&origin))?;
             let parameters = leaves(&self.module.types[slot]).into_iter();
-            self.ops.add(parameters.len())?;
             self.bindings[slot] =
                 parameters.map(|shape| graph.add_parameter(shape.clone(), &origin)).collect::<Result<_>>()?;
         }
@@ -241,6 +248,7 @@ impl<'a> Importer<'a> {
         for operation in &block.operations {
             self.operation(operation, &mut graph)?;
         }
+        self.expect_arrays(block.results.iter().copied())?;
         graph.results = self.values(&block.results).into_vec();
         outside.into_iter().for_each(|(slot, values)| self.bindings[slot] = values);
         self.depth -= 1;
@@ -248,16 +256,33 @@ impl<'a> Importer<'a> {
         region.check_limits().map(|()| region)
     }
 
+    /// Checks that there is memory for the arrays in these slots, since one short name can stand for a million.
+    fn expect_arrays(&self, slots: impl Iterator<Item = Slot>) -> Result<()> {
+        let mut arrays = 0;
+        for slot in slots {
+            arrays += self.module.types[slot].leaf_count();
+            if arrays > OPS {
+                return Err(limits::exceeded(format!("an op takes and gives more than {OPS} arrays")));
+            }
+        }
+        limits::check_memory(arrays * 4 * size_of::<ArrayShape>(), "hold the arrays of an op")
+    }
+
     fn values(&self, slots: &[Slot]) -> Values {
         slots.iter().flat_map(|&slot| &self.bindings[slot]).copied().collect()
     }
 
     fn operation(&mut self, operation: &'a Operation<'a>, graph: &mut Graph) -> Result<()> {
-        let (origin, operands) = (self.origin(operation.place), self.values(&operation.operands));
-        let nodes = graph.nodes().len();
+        let origin = self.origin(operation.place);
+        let slots = operation.operands.iter().copied().chain(operation.results.clone());
+        self.expect_arrays(slots).map_err(|error| error.at(&origin))?;
+        let (operands, nodes, values) = (self.values(&operation.operands), graph.nodes().len(), graph.value_count());
         let mut site = Site { importer: self, graph, operation, attributes: &operation.attributes, operands, origin };
         let imported = import_op(&mut site, operation.name).and_then(|results| site.bind(&results));
-        let counted = imported.and_then(|()| site.importer.ops.add(site.graph.nodes().len() - nodes));
+        let (nodes, values) = (site.graph.nodes().len() - nodes, site.graph.value_count() - values);
+        let ops = &mut site.importer.ops;
+        let counted =
+            imported.and_then(|()| ops.add(nodes)).and_then(|()| ops.growth.add_entries(values.saturating_sub(nodes)));
         counted.map_err(|error| {
             let error = error.within(operation.name).at(&site.origin);
             let label = error.origin().and_then(users_line).or_else(|| site.users_line());

@@ -76,7 +76,7 @@ fn lists<T: Integer, const N: usize>(site: &mut Site, names: [&str; N]) -> Resul
 
 pub fn slice(site: &mut Site) -> Result<ValueId> {
     let ranges = match site.attributes.find("ranges") {
-        Some(ranges) => ranges.items().map(slice_axis).collect::<Result<_>>()?,
+        Some(ranges) => ranges.items()?.into_iter().map(slice_axis).collect::<Result<_>>()?,
         None => {
             let [starts, limits, strides] = lists(site, ["start_indices", "limit_indices", "strides"])?;
             let axis = |axis| SliceAxis { start: starts[axis], limit: limits[axis], stride: strides[axis] };

@@ -8,6 +8,7 @@ use super::Site;
 use crate::error::{Error, Result};
 use crate::ir::{Channel, Distributed, Graph, Grid, Op, Region, Values};
 use crate::origin::Origin;
+use crate::stablehlo::syntax::Attribute;
 use crate::tensor::ArrayShape;
 
 /// The one infeed that the processes share. StableHLO's own channels are not negative.
@@ -31,13 +32,19 @@ pub fn run_parallel(site: &mut Site) -> Result<Values> {
     }
     let programs = site.attributes.get("programs")?;
     let rows = programs.inside().bracketed()?;
-    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.items().collect()).collect();
-    let grid = Grid { replicas: rows.len(), partitions: rows.first().map_or(0, Vec::len) };
-    if grid.check().is_err() || rows.iter().any(|row| row.len() != grid.partitions) {
-        return Err(programs.malformed(&format!("a table of 1 to {} functions", Grid::MAX_PROCESSES)));
+    let partitions = rows.first().map_or(Ok(0), |row| row.items().map(|names| names.len()))?;
+    let grid = Grid { replicas: rows.len(), partitions };
+    grid.check()?;
+    let mut names = Vec::new();
+    for row in rows {
+        let row = row.items()?;
+        if row.len() != partitions {
+            return Err(programs.malformed("a table whose rows have one length"));
+        }
+        names.extend(row);
     }
 
-    for queued in site.attributes.find("infeed").into_iter().flat_map(|list| list.items()) {
+    for queued in site.attributes.find("infeed").map(Attribute::items).transpose()?.unwrap_or_default() {
         let function = site.importer.function(queued.symbol()?)?;
         let value = site.push(Op::Call(function), &[])?;
         site.push(Distributed::Send(INFEED).into(), &value)?;
@@ -46,7 +53,7 @@ pub fn run_parallel(site: &mut Site) -> Result<Values> {
     // Feeds mean something else inside, so no function is shared with the outside.
     let outside = std::mem::take(&mut site.importer.functions);
     site.importer.is_in_process = true;
-    let functions = rows.concat().into_iter().map(|name| site.importer.function(name.symbol()?));
+    let functions = names.into_iter().map(|name| site.importer.function(name.symbol()?));
     let functions = functions.collect::<Result<Vec<_>>>()?;
     (site.importer.functions, site.importer.is_in_process) = (outside, false);
 

@@ -1,4 +1,4 @@
-//! Imports products, transforms, factorisations and random bits.
+//! Imports products, transforms and random bits.
 
 use super::{Site, reductions};
 use crate::error::{Error, Result};
@@ -84,9 +84,10 @@ fn convolution_axes(numbers: Attribute) -> Result<ConvolutionAxes> {
     let malformed = || numbers.malformed("like [b, 0, f]x[0, i, o]->[b, 0, f]");
     let [input, kernel, output] = numbers.bracketed()?[..] else { return Err(malformed()) };
     let layout = |list: Attribute, first: &str, second: &str| {
-        let axis = |label: &str| list.items().position(|item| item.text == label).ok_or_else(malformed);
-        let mut spatial = Axes::from_elem(usize::MAX, list.items().count().saturating_sub(2));
-        for (axis, item) in list.items().enumerate().filter(|(_, item)| ![first, second].contains(&item.text)) {
+        let items = list.items()?;
+        let axis = |label: &str| items.iter().position(|item| item.text == label).ok_or_else(malformed);
+        let mut spatial = Axes::from_elem(usize::MAX, items.len().saturating_sub(2));
+        for (axis, item) in items.iter().enumerate().filter(|(_, item)| ![first, second].contains(&item.text)) {
             *spatial.get_mut(item.integer::<usize>()?).ok_or_else(malformed)? = axis;
         }
         Ok::<_, Error>((axis(first)?, axis(second)?, spatial))

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::{Importer, leaves};
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Elementwise, Graph, Op, Region, ValueId, Values};
+use crate::limits::short_list;
 use crate::origin::Origin;
 use crate::stablehlo::syntax::{Attributes, Dense, Integer, Operation, Type};
 use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, Shape};
@@ -42,6 +43,10 @@ impl<'a> Site<'_, 'a> {
         self.result_types().iter().flat_map(|result| leaves(result)).collect()
     }
 
+    pub fn result_shapes(&self) -> Vec<ArrayShape> {
+        self.result_leaves().into_iter().cloned().collect()
+    }
+
     /// The declared type of a result.
     pub fn declared(&self, number: usize) -> Result<&'a ArrayShape> {
         let result = self.result_types().get(number).and_then(|result| result.as_array());
@@ -71,9 +76,9 @@ impl<'a> Site<'_, 'a> {
             }
             _ => return Err(Error::unsupported("sizes that are not constants are not supported")),
         };
-        let integers = literal.integers(self.shape(value).element_count());
-        let integers = integers.and_then(|list| list.into_iter().map(|integer| integer.try_into().ok()).collect());
-        integers.ok_or_else(|| Error::invalid_program("sizes must be a short list of integers in range"))
+        let wrong = || Error::invalid_program("sizes must be integers in range");
+        let integers = literal.integers(self.shape(value).element_count()).ok_or_else(wrong)?;
+        short_list("sizes", integers.map(|integer| integer.try_into().map_err(|_| wrong())))
     }
 
     /// The op's regions, and the further operands that they all take.
@@ -120,7 +125,7 @@ impl<'a> Site<'_, 'a> {
             return Err(Error::invalid_program(format!("gives {inferred:?}, but is declared to give {declared:?}")));
         }
         for (slot, declared) in self.operation.results.clone().zip(self.result_types()) {
-            let (own, rest) = results.split_at(leaves(declared).len());
+            let (own, rest) = results.split_at(declared.leaf_count());
             (self.importer.bindings[slot], results) = (own.into(), rest);
         }
         Ok(())

@@ -12,12 +12,27 @@ use rustc_hash::FxHashMap;
 
 use self::spelling::{MOST_LISTED, array_type, joined, quoted, symbol, value_type};
 use super::Attachments;
+use crate::error::Result;
 use crate::ir::{Donation, Graph, Op, Program, Region, ValueId};
+use crate::limits;
 use crate::origin::Origin;
 use crate::tensor::{Shape, Tensor};
 
 pub fn print(program: &Program) -> String {
     print_into(Printer::default(), program).text
+}
+
+/// Fails unless there is memory for what [`print`] makes, or [`print_with_attachments`] if there are `attachments`.
+pub fn check_printable(program: &Program, attachments: bool) -> Result<()> {
+    // A line, its origin and the name of its result. A byte is two digits, in the text and on their way there.
+    const BYTES_PER_OP: usize = 384;
+    const BYTES_PER_BYTE: usize = 12;
+    let bytes = |op: &Op| match op {
+        Op::Constant(constant) if !attachments => BYTES_PER_OP + BYTES_PER_BYTE * constant.0.shape().bytes(),
+        _ => BYTES_PER_OP,
+    };
+    let nodes = program.graph.with_nested().into_iter().flat_map(Graph::nodes);
+    limits::check_memory(nodes.map(|(_, node)| bytes(&node.op)).sum(), "print the program")
 }
 
 /// Keeps each op's origin, and leaves large constants as they are.
@@ -27,6 +42,7 @@ pub fn print_with_attachments(program: &Program) -> (String, Attachments) {
 }
 
 fn print_into(mut printer: Printer, program: &Program) -> Printer {
+    program.signature.parameters.iter().for_each(|parameter| printer.declare_aliases(&parameter.shape));
     printer.line(&format!("module {} {{", symbol(&program.name)));
     printer.indented(|printer| {
         printer.entry(program);
@@ -52,6 +68,8 @@ struct Printer {
     /// The regions that are printed as functions, and the number of each.
     functions: Vec<Region>,
     function_numbers: FxHashMap<(Region, Option<*const Graph>), usize>,
+    /// The short names of wide tuples.
+    aliases: FxHashMap<Shape, String>,
     attachments: Option<Attachments>,
     /// Where the op that is being printed came from.
     origin: Origin,
@@ -132,13 +150,26 @@ impl Printer {
         self.line("}");
     }
 
+    /// Taking a tuple apart repeats its type for each element, so wide ones get names, as they do in MLIR.
+    fn declare_aliases(&mut self, shape: &Shape) {
+        const MOST_SPELT_OUT: usize = 16;
+        let Shape::Tuple(elements) = shape else { return };
+        elements.iter().for_each(|element| self.declare_aliases(element));
+        if elements.len() > MOST_SPELT_OUT && !self.aliases.contains_key(shape) {
+            let alias = format!("!tuple{}", self.aliases.len());
+            self.line(&format!("{alias} = {}", value_type(shape)));
+            self.aliases.insert(shape.clone(), alias);
+        }
+    }
+
     fn unpack(&mut self, name: String, shape: &Shape, leaves: &mut Vec<String>) {
         match shape {
             Shape::Array(_) => leaves.push(name),
             Shape::Token => {}
             Shape::Tuple(elements) => {
+                let from = self.aliases.get(shape).cloned().unwrap_or_else(|| value_type(shape));
                 for (index, element) in elements.iter().enumerate() {
-                    let (from, to) = (value_type(shape), value_type(element));
+                    let to = value_type(element);
                     let part = self.define(&format!("stablehlo.get_tuple_element {name}[{index}] : ({from}) -> {to}"));
                     self.unpack(part, element, leaves);
                 }

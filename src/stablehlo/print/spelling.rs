@@ -71,8 +71,7 @@ fn element(of: ElementType, bytes: &[u8]) -> String {
     let bits = bytes.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
     match of.kind() {
         ElementKind::Pred => (bits != 0).to_string(),
-        ElementKind::Unsigned => bits.to_string(),
-        ElementKind::Signed => ((bits << (64 - of.bits())) as i64 >> (64 - of.bits())).to_string(),
+        ElementKind::Signed | ElementKind::Unsigned => of.integer(bits).to_string(),
         ElementKind::Float => float(of, bits),
         ElementKind::Complex => {
             format!("({})", joined(bytes.chunks(bytes.len() / 2).map(|part| element(of.real(), part))))

@@ -6,6 +6,7 @@ use super::lexer::{Token, Tokens, excerpt, unquote};
 use super::literal::{self, Dense};
 use super::types::tensor_type;
 use crate::error::{Error, Result};
+use crate::limits::{Growth, short_list};
 use crate::tensor::{ArrayShape, ElementType};
 
 #[derive(Clone, Debug, Default)]
@@ -27,8 +28,9 @@ impl<'a> Attributes<'a> {
     }
 
     /// Reads `name = value, name, ...` and the bracket that closes it.
-    pub(super) fn read(&mut self, tokens: &mut Tokens<'a>, close: Token) -> Result<()> {
+    pub(super) fn read(&mut self, tokens: &mut Tokens<'a>, close: Token, growth: &mut Growth) -> Result<()> {
         while !tokens.skip(close) {
+            growth.add_entries(1)?;
             let name = tokens.take(Token::String).map_or_else(|| tokens.expect(Token::Word, "an attribute"), Ok)?;
             let value = tokens.skip(Token::Equals).then(|| tokens.groups_until(|token| token == Token::Comma));
             self.push(unquote(name), value.transpose()?.unwrap_or("true"));
@@ -93,19 +95,18 @@ impl<'a> Attribute<'a> {
         let mut tokens = Tokens::new(self.text);
         if tokens.next == Token::Dense {
             let shape = self.dense_type()?.ok_or_else(|| self.malformed("followed by its type"))?;
-            let integers = self.dense(&shape)?.integers(shape.element_count());
-            let integers = integers.ok_or_else(|| self.malformed("a short list of integers"))?;
-            return integers.into_iter().map(|integer| self.convert(Some(integer))).collect();
+            let literal = self.dense(&shape)?;
+            let integers = literal.integers(shape.element_count()).ok_or_else(|| self.malformed("made of integers"))?;
+            return short_list(self.name, integers.map(|integer| self.convert(Some(integer))));
         }
         if tokens.skip_word("array") && tokens.skip(Token::OpenAngle) {
             tokens.advance();
         }
         use Token::*;
-        tokens
+        let items = tokens
             .rest()
-            .filter(|(token, _)| !matches!(token, OpenBracket | CloseBracket | Comma | Colon | CloseAngle))
-            .map(|(_, text)| self.convert(literal::integer(text)))
-            .collect()
+            .filter(|(token, _)| !matches!(token, OpenBracket | CloseBracket | Comma | Colon | CloseAngle));
+        short_list(self.name, items.map(|(_, text)| self.convert(literal::integer(text))))
     }
 
     fn convert<T: Integer>(self, integer: Option<i128>) -> Result<T> {
@@ -141,29 +142,28 @@ impl<'a> Attribute<'a> {
             _ => return Err(self.malformed("a dictionary")),
         };
         let mut entries = Attributes::default();
-        entries.read(&mut tokens, close)?;
+        entries.read(&mut tokens, close, &mut Growth::default())?;
         Ok(entries)
     }
 
     /// The outermost `[...]` lists, as in `[0] x [1]`.
     pub fn bracketed(self) -> Result<SmallVec<[Self; 3]>> {
-        self.groups(Token::OpenBracket)
+        short_list(self.name, self.groups(Token::OpenBracket))
     }
 
     /// The outermost `{...}` dictionaries, as in `[{a = 1}, {}]`.
-    pub fn braced(self) -> Result<SmallVec<[Self; 3]>> {
+    pub fn braced(self) -> impl Iterator<Item = Result<Self>> {
         self.groups(Token::OpenBrace)
     }
 
-    fn groups(self, open: Token) -> Result<SmallVec<[Self; 3]>> {
-        let (mut tokens, mut lists) = (Tokens::new(self.text), SmallVec::new());
-        while tokens.next != Token::End {
-            match tokens.next {
-                next if next == open => lists.push(Self { text: tokens.group()?, ..self }),
-                _ => _ = tokens.advance(),
+    fn groups(self, open: Token) -> impl Iterator<Item = Result<Self>> {
+        let mut tokens = Tokens::new(self.text);
+        std::iter::from_fn(move || {
+            while ![open, Token::End].contains(&tokens.next) {
+                tokens.advance();
             }
-        }
-        Ok(lists)
+            (tokens.next == open).then(|| tokens.group().map(|text| Self { text, ..self }))
+        })
     }
 
     /// What a `[...]` list holds.
@@ -172,9 +172,9 @@ impl<'a> Attribute<'a> {
     }
 
     /// The comma-separated items of one `[...]` list.
-    pub fn items(self) -> impl Iterator<Item = Self> {
+    pub fn items(self) -> Result<SmallVec<[Self; 4]>> {
         let items = self.text.trim_matches(['[', ']']).split(',').map(str::trim);
-        items.filter(|text| !text.is_empty()).map(move |text| Self { text, ..self })
+        short_list(self.name, items.filter(|text| !text.is_empty()).map(|text| Ok(Self { text, ..self })))
     }
 
     /// The type that follows `dense<...>` in the generic form.

@@ -79,7 +79,10 @@ impl<'a> Parser<'a> {
 
     /// `{...}`, if it is there.
     fn dictionary(&mut self, attributes: &mut Attributes<'a>) -> Result<()> {
-        if self.tokens.skip(Token::OpenBrace) { attributes.read(&mut self.tokens, Token::CloseBrace) } else { Ok(()) }
+        if self.tokens.skip(Token::OpenBrace) {
+            attributes.read(&mut self.tokens, Token::CloseBrace, &mut self.ops.growth)?;
+        }
+        Ok(())
     }
 
     /// `(operands) <{properties}> (regions) {attributes} : (types) -> types`.
@@ -110,7 +113,9 @@ impl<'a> Parser<'a> {
 
     fn short_form(&mut self, operation: &mut Operation<'a>, named: usize) -> Result<Types> {
         let is_end = |token| matches!(token, Token::Comma | Token::Colon | Token::OpenBrace);
-        loop {
+        for item in 0.. {
+            // The first few are within what is counted for the op.
+            self.ops.growth.add_entries(usize::from(item > 4_usize))?;
             match self.tokens.next {
                 Token::Colon => break,
                 Token::CloseBrace | Token::Location => return Ok(Types::new()),
@@ -156,6 +161,7 @@ impl<'a> Parser<'a> {
     fn reduce_form(&mut self, operation: &mut Operation<'a>) -> Result<Types> {
         let mut initial_values = Vec::new();
         while self.tokens.skip(Token::OpenParen) {
+            self.ops.growth.add_entries(1)?;
             operation.operands.push(self.operand()?);
             self.tokens.expect_text("init")?;
             self.tokens.expect_text(":")?;

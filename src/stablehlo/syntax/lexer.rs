@@ -78,7 +78,7 @@ fn string(lexer: &mut Lexer<Token>) -> bool {
 }
 
 fn comment(lexer: &mut Lexer<Token>) {
-    extend(lexer, lexer.remainder().find('\n'));
+    extend(lexer, memchr::memchr2(b'\n', b'\r', lexer.remainder().as_bytes()));
 }
 
 fn balanced(lexer: &mut Lexer<Token>, open: u8, close: u8) -> bool {
@@ -245,8 +245,12 @@ pub fn unescape(name: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// The start of some text, short enough for a message.
+/// The start of some text, short enough for a message, and with nothing that a terminal would obey.
 pub fn excerpt(text: &str) -> String {
-    let start: String = text.chars().take_while(|&character| character != '\n').take(60).collect();
-    if start.len() < text.len() { start + "..." } else { start }
+    let start: String = text.chars().take_while(|character| !matches!(character, '\n' | '\r')).take(60).collect();
+    let shown = |character: char| match character.is_control() {
+        true => character.escape_debug().to_string(),
+        false => character.to_string(),
+    };
+    start.chars().map(shown).collect::<String>() + if start.len() < text.len() { "..." } else { "" }
 }

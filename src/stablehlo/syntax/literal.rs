@@ -1,10 +1,11 @@
 //! Reads the inside of `dense<...>`: nested lists, splats, bit patterns and hexadecimal blobs.
 
+use std::io::Write;
+
 use half::{bf16, f16};
 
 use super::lexer::{Token, Tokens, excerpt};
 use crate::error::{Error, Result};
-use crate::limits::exceeded;
 use crate::tensor::{ArrayShape, Dimensions, ElementKind, ElementType, Tensor};
 
 pub enum Dense {
@@ -14,21 +15,12 @@ pub enum Dense {
 }
 
 impl Dense {
-    /// Lists of integers have an entry or two for each axis, so a splat longer than this is not one.
-    const MAX_LIST: usize = 1 << 12;
-
-    /// The `count` elements, if they are a short list of integers or booleans.
-    pub fn integers(&self, count: usize) -> Option<Vec<i128>> {
+    /// The `count` elements, if they are integers or booleans.
+    pub fn integers(&self, count: usize) -> Option<impl Iterator<Item = i128>> {
         let (Self::Splat(tensor) | Self::Elements(tensor)) = self;
-        let element = tensor.shape().element;
-        let unused_bits = match element.kind() {
-            ElementKind::Signed => 128 - element.bits(),
-            ElementKind::Pred | ElementKind::Unsigned => 0,
-            ElementKind::Float | ElementKind::Complex => return None,
-        };
-        let stored = tensor.shape().element_count();
-        let integer = |position| i128::from(tensor.bits_at(position % stored)) << unused_bits >> unused_bits;
-        (count <= Self::MAX_LIST).then(|| (0..count).map(integer).collect())
+        let (element, stored) = (tensor.shape().element, tensor.shape().element_count());
+        let integer = move |position| element.integer(tensor.bits_at(position % stored));
+        (element.is_integer() || element == ElementType::Pred).then(|| (0..count).map(integer))
     }
 }
 
@@ -36,24 +28,25 @@ pub fn dense(text: &str, shape: &ArrayShape) -> Result<Dense> {
     if let Some(digits) = text.strip_prefix("\"0x").and_then(|text| text.strip_suffix('"')) {
         return blob(digits, shape);
     }
-    let (mut tokens, mut bytes) = (Tokens::new(text), Vec::new());
+    let mut tokens = Tokens::new(text);
     let is_splat = !matches!(tokens.next, Token::OpenBracket | Token::End);
-    if is_splat {
-        element(&mut tokens, shape.element, &mut bytes)?;
-    } else if tokens.next != Token::End {
-        // Each part of an element takes two characters or more, so a shape that is far too large reserves little.
-        let most = shape.bytes().min(text.len() * shape.element.real().bytes() / 2);
-        bytes.try_reserve_exact(most).map_err(|_| exceeded(format!("cannot allocate {most} bytes")))?;
-        lists(&mut tokens, shape, &mut bytes)?;
-    }
-    tokens.expect(Token::End, "the end of the literal")?;
-    if is_splat {
-        return Ok(Dense::Splat(Tensor::from_bytes(ArrayShape::scalar(shape.element), &bytes)?));
-    }
-    if bytes.len() != shape.bytes() {
+    let stored = if is_splat { ArrayShape::scalar(shape.element) } else { shape.clone() };
+    // Each element takes a character or more, so a shape that is far too large allocates nothing.
+    if stored.element_count() > text.len() {
         return Err(misfit(shape));
     }
-    Tensor::from_bytes(shape.clone(), &bytes).map(Dense::Elements)
+    let mut outcome = Ok(());
+    let tensor = Tensor::build(stored, |mut bytes| {
+        outcome = match tokens.next {
+            Token::OpenBracket => lists(&mut tokens, shape, &mut bytes),
+            Token::End => Ok(()),
+            _ => element(&mut tokens, shape.element, &mut bytes),
+        }
+        .and_then(|()| if bytes.is_empty() { Ok(()) } else { Err(misfit(shape)) });
+    })?;
+    outcome?;
+    tokens.expect(Token::End, "the end of the literal")?;
+    Ok(if is_splat { Dense::Splat(tensor) } else { Dense::Elements(tensor) })
 }
 
 /// A quoted resource. Its first four bytes are an alignment, and the rest are the elements.
@@ -91,8 +84,8 @@ fn blob(digits: &str, shape: &ArrayShape) -> Result<Dense> {
     }
 }
 
-/// Reads nested lists, and checks the length of each.
-fn lists(tokens: &mut Tokens, shape: &ArrayShape, bytes: &mut Vec<u8>) -> Result<()> {
+/// Reads nested lists into what is left of `bytes`, and checks the length of each.
+fn lists(tokens: &mut Tokens, shape: &ArrayShape, bytes: &mut &mut [u8]) -> Result<()> {
     let mut lengths = Dimensions::new();
     loop {
         while tokens.skip(Token::OpenBracket) {
@@ -102,7 +95,7 @@ fn lists(tokens: &mut Tokens, shape: &ArrayShape, bytes: &mut Vec<u8>) -> Result
             lengths.push(0);
         }
         if tokens.next != Token::CloseBracket {
-            if lengths.len() != shape.rank() || bytes.len() == shape.bytes() {
+            if lengths.len() != shape.rank() || bytes.is_empty() {
                 return Err(misfit(shape));
             }
             element(tokens, shape.element, bytes)?;
@@ -119,13 +112,12 @@ fn lists(tokens: &mut Tokens, shape: &ArrayShape, bytes: &mut Vec<u8>) -> Result
     }
 }
 
-fn element(tokens: &mut Tokens, element: ElementType, bytes: &mut Vec<u8>) -> Result<()> {
+fn element(tokens: &mut Tokens, element: ElementType, bytes: &mut &mut [u8]) -> Result<()> {
     let mut part = |tokens: &mut Tokens| {
         let (text, real) = (tokens.advance(), element.real());
         let bits = element_bits(text, real);
         let bits = bits.ok_or_else(|| Error::invalid_program(format!("`{}` is not a valid {real}", excerpt(text))))?;
-        bytes.extend_from_slice(&bits.to_le_bytes()[..real.bytes()]);
-        Ok(())
+        bytes.write_all(&bits.to_le_bytes()[..real.bytes()]).map_err(Error::internal)
     };
     if !element.is_complex() {
         return part(tokens);

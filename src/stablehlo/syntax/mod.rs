@@ -1,6 +1,7 @@
 //! Parses MLIR text into functions, blocks and operations, with each value's name resolved. Gives no op a meaning.
 
 mod attributes;
+mod declarations;
 mod forms;
 mod lexer;
 mod literal;
@@ -16,31 +17,30 @@ use smallvec::SmallVec;
 
 pub use attributes::{Attribute, Attributes, Integer};
 pub use lexer::unescape;
-use lexer::{Token, Tokens, unquote};
+use lexer::{Token, Tokens};
 pub use literal::{Dense, element_bits, resource};
 pub use location::{Labels, is_users_line, plain_name};
 pub use tree::{Block, Module, Operation, Place, Slot};
 pub use types::{Type, Types, element_name};
 
-use super::not_stablehlo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::{self, OpCount};
 use crate::origin::Origin;
 
 pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
-    check_size(text).map_err(|error| error.at(&Origin { file: file.map(Arc::from), ..Origin::default() }))?;
+    check_size(text, Origin { file: file.map(Arc::from), ..Origin::default() })?;
     let mut parser = Parser {
         tokens: Tokens::new(text),
         lines: Lines { text, offset: 0, line: 1, line_start: 0 },
         module: Module { file: file.map(Arc::from), ..Module::default() },
-        tensor_types: FxHashMap::default(),
+        known_types: FxHashMap::default(),
         names: FxHashMap::default(),
         scope: Scope::default(),
         depths: [0; _],
         ops: OpCount::default(),
     };
-    match parser.declarations(Token::End) {
-        Ok(()) => Ok(Module { resources: resources(parser.tokens), ..parser.module }),
+    match parser.declarations(Token::End).and_then(|()| parser.resources()) {
+        Ok(()) => Ok(parser.module),
         Err(error) => {
             let place = parser.place();
             let is_unsupported = error.kind() == ErrorKind::Unsupported;
@@ -51,32 +51,29 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
 }
 
 /// Printers give each op a line, and counting those is many times faster than reading them.
-fn check_size(text: &str) -> Result<()> {
-    limits::check_text(text.len() as u64)?;
-    if text.len() > limits::OPS {
-        limits::check_ops(text.lines().filter(|line| line.trim_ascii_start().starts_with('%')).count())?;
+fn check_size(text: &str, file: Origin) -> Result<()> {
+    const STARTS: [&str; 8] = ["%", "\"", "stablehlo.", "check.", "call ", "func.call ", "return", "func.return"];
+    limits::check_text(text.len() as u64).map_err(|error| error.at(&file))?;
+    if text.len() <= limits::OPS {
+        return Ok(());
     }
-    Ok(())
-}
-
-/// Each `name: "blob"` in the `{-# ... #-}` that may follow a module.
-fn resources(mut tokens: Tokens<'_>) -> FxHashMap<&str, &str> {
-    let mut resources = FxHashMap::default();
-    tokens.advance();
-    while tokens.next != Token::End {
-        let name = tokens.advance();
-        if tokens.skip(Token::Colon) {
-            resources.extend(tokens.take(Token::String).map(|blob| (name, blob)));
-        }
+    let starts_op = |newline: usize| {
+        let line = text[newline + 1..].trim_start_matches([' ', '\t']);
+        STARTS.iter().any(|start| line.starts_with(start))
+    };
+    let lines = (2..).zip(memchr::memchr_iter(b'\n', text.as_bytes()));
+    match lines.filter(|&(_, newline)| starts_op(newline)).nth(limits::OPS) {
+        Some((line, _)) => limits::check_ops(limits::OPS + 1).map_err(|error| error.at(&Origin { line, ..file })),
+        None => Ok(()),
     }
-    resources
 }
 
 struct Parser<'a> {
     tokens: Tokens<'a>,
     lines: Lines<'a>,
     module: Module<'a>,
-    tensor_types: FxHashMap<&'a str, Type>,
+    /// By how they are spelt: tensor types, and aliases such as `!tuple`.
+    known_types: FxHashMap<&'a str, Type>,
     /// The values in sight. `%r:2` names two.
     names: FxHashMap<&'a str, Range<Slot>>,
     scope: Scope<'a>,
@@ -142,6 +139,7 @@ impl<'a> Parser<'a> {
     /// Reads items separated by commas, and the bracket that closes them.
     fn list(&mut self, close: Token, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         while !self.tokens.skip(close) {
+            self.ops.growth.add_entries(1)?;
             item(self)?;
             if self.tokens.next != close {
                 self.tokens.expect(Token::Comma, "`,` or a closing bracket")?;
@@ -160,101 +158,6 @@ impl<'a> Parser<'a> {
     /// Skips `attributes {...}`.
     fn skip_attributes(&mut self) -> Result<()> {
         if self.tokens.skip_word("attributes") { self.skip_dictionary() } else { Ok(()) }
-    }
-
-    /// What a file or a module holds: modules, functions, meshes and aliases.
-    fn declarations(&mut self, close: Token) -> Result<()> {
-        while self.tokens.next != close {
-            match (self.tokens.next, self.tokens.text()) {
-                (Token::Alias, _) => self.alias()?,
-                (_, "module" | "builtin.module" | "\"builtin.module\"") => {
-                    self.nested(Nesting::Modules, Self::module)?
-                }
-                (_, "func.func") => self.function()?,
-                (_, "\"func.func\"") => self.generic_function()?,
-                (_, "sdy.mesh") => {
-                    self.tokens.advance();
-                    self.tokens.expect(Token::Symbol, "the mesh's name")?;
-                    self.tokens.expect_text("=")?;
-                    self.tokens.group()?;
-                    self.skip_dictionary()?;
-                }
-                (_, "\"sdy.mesh\"") => _ = self.operation()?,
-                (_, "HloModule" | "ENTRY") => return Err(not_stablehlo("HLO text")),
-                _ => return Err(self.tokens.unexpected("a module or a function")),
-            }
-            self.tokens.skip(Token::Location);
-        }
-        Ok(())
-    }
-
-    fn alias(&mut self) -> Result<()> {
-        let name = self.tokens.advance();
-        self.tokens.expect_text("=")?;
-        if let Some(location) = self.tokens.take(Token::Location) {
-            self.module.locations.insert(name, location);
-            return Ok(());
-        }
-        self.tokens.group()?;
-        if self.tokens.next == Token::OpenAngle {
-            self.tokens.group()?;
-        }
-        Ok(())
-    }
-
-    fn module(&mut self) -> Result<()> {
-        let is_generic = self.tokens.advance().starts_with('"');
-        if is_generic {
-            self.tokens.group()?;
-            let properties = self.properties()?;
-            self.module.name = properties.find("sym_name").map(Attribute::symbol).transpose()?;
-            self.tokens.expect_text("(")?;
-        } else {
-            self.module.name = self.tokens.take(Token::Symbol).map(unquote);
-            self.skip_attributes()?;
-        }
-        self.tokens.expect_text("{")?;
-        self.declarations(Token::CloseBrace)?;
-        self.tokens.advance();
-        if is_generic {
-            self.tokens.expect_text(")")?;
-            self.skip_dictionary()?;
-            self.tokens.expect_text(":")?;
-            self.signature()?;
-        }
-        Ok(())
-    }
-
-    fn function(&mut self) -> Result<()> {
-        let place = self.place();
-        self.tokens.advance();
-        self.tokens.skip(Token::Word);
-        let name = unquote(self.tokens.expect(Token::Symbol, "the function's name")?);
-        let mut parameter_attributes = Vec::new();
-        let parameters = self.parameters(|attributes| parameter_attributes.push(attributes))?;
-        let results = if self.tokens.skip(Token::Arrow) { self.result_types()? } else { Types::new() };
-        self.skip_attributes()?;
-        let body = Block { parameter_attributes, ..self.block(parameters)? };
-        self.check_types(&body.results, &results, "result")
-            .map_err(|error| error.within(&format!("@{name}")))
-            .and_then(|()| self.add_function(name, body))
-            .map_err(|error| error.at(&self.module.origin(place)))
-    }
-
-    fn generic_function(&mut self) -> Result<()> {
-        let (mut function, _) = self.operation()?;
-        let mut body = function.regions.pop().ok_or_else(|| Error::invalid_program("a function must have a body"))?;
-        if let Some(list) = function.attributes.find("arg_attrs") {
-            body.parameter_attributes = list.braced()?.into_iter().map(Some).collect();
-        }
-        self.add_function(function.attributes.get("sym_name")?.symbol()?, body)
-    }
-
-    fn add_function(&mut self, name: &'a str, body: Block<'a>) -> Result<()> {
-        match self.module.functions.insert(name, body) {
-            Some(_) => Err(Error::invalid_program(format!("@{name} is defined twice"))),
-            None => Ok(()),
-        }
     }
 
     /// `(%a: A {attributes} loc(...), ...)`.
@@ -286,6 +189,7 @@ impl<'a> Parser<'a> {
             self.tokens.expect_text(":")?;
         }
         let first_slot = self.module.types.len();
+        self.ops.growth.add_entries(4 + parameters.len())?;
         let outer = std::mem::replace(&mut self.scope, Scope { first_slot, ..Scope::default() });
         let mut block = Block::default();
         for Declared { name, declared, place } in parameters {
@@ -312,6 +216,8 @@ impl<'a> Parser<'a> {
             let (operation, is_return) = self.operation()?;
             if is_return {
                 block.results = operation.operands;
+                // Most blocks have an op or two, and a vector starts with room for four.
+                block.operations.shrink_to_fit();
                 return Ok(());
             }
             block.operations.push(operation);

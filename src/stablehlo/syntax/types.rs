@@ -1,5 +1,6 @@
 //! Reads types, and refuses by name those that tensorlift does not have.
 
+use std::num::IntErrorKind;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -7,7 +8,7 @@ use smallvec::SmallVec;
 use super::lexer::{Token, excerpt};
 use super::{Nesting, Parser};
 use crate::error::{Error, Result};
-use crate::limits::{RANK, exceeded};
+use crate::limits::{self, ARRAY_BYTES, RANK, exceeded};
 use crate::tensor::{ArrayShape, Dimensions, ElementType, Shape};
 
 /// Shared, because a program spells the same few types thousands of times.
@@ -41,8 +42,13 @@ pub fn tensor_type(text: &str) -> Result<ArrayShape> {
     let mut rest = text["tensor<".len()..text.len() - 1].trim();
     let mut dimensions = Dimensions::new();
     while rest.starts_with(|first: char| first.is_ascii_digit()) {
-        let axis = rest.split_once('x').and_then(|(size, rest)| Some((size.trim().parse().ok()?, rest)));
-        let (size, after) = axis.ok_or_else(|| Error::invalid_program(format!("bad size in {}", excerpt(text))))?;
+        let (size, after) = rest.split_once('x').unwrap_or((rest, ""));
+        let size = size.trim().parse::<usize>().map_err(|error| match error.kind() {
+            IntErrorKind::PosOverflow => {
+                exceeded(format!("{} is too large to address: the limit is {ARRAY_BYTES} bytes", excerpt(text)))
+            }
+            _ => Error::invalid_program(format!("bad size in {}", excerpt(text))),
+        })?;
         if dimensions.len() == RANK {
             return Err(exceeded(format!("{} has more than {RANK} axes", excerpt(text))));
         }
@@ -62,18 +68,14 @@ impl Parser<'_> {
     pub(super) fn one_type(&mut self) -> Result<Type> {
         let text = self.tokens.text();
         let parsed = match self.tokens.next {
-            Token::TensorType => match self.tensor_types.get(text) {
-                Some(known) => known.clone(),
-                None => self.tensor_types.entry(text).or_insert(Rc::new(tensor_type(text)?.into())).clone(),
-            },
-            Token::Word if text == "!stablehlo.token" => Rc::new(Shape::Token),
-            Token::Word if text == "tuple" => {
-                self.tokens.advance();
-                self.tokens.expect_text("<")?;
-                let elements = self.nested(Nesting::Tuples, |parser| parser.types_until(Token::CloseAngle))?;
-                let tuple = Shape::tuple(elements.into_iter().map(Rc::unwrap_or_clone));
-                return tuple.check_limits().map(|()| Rc::new(tuple));
+            _ if let Some(known) = self.known_types.get(text) => known.clone(),
+            Token::TensorType => {
+                // The table's entry, the shape, and a size for each two characters.
+                self.ops.growth.add_bytes(128 + 4 * text.len())?;
+                self.known_types.entry(text).or_insert(Rc::new(tensor_type(text)?.into())).clone()
             }
+            Token::Word if text == "!stablehlo.token" => Rc::new(Shape::Token),
+            Token::Word if text == "tuple" => return self.nested(Nesting::Tuples, Self::tuple).map(Rc::new),
             Token::Word => return Err(Error::unsupported(format!("the type {} is not supported", excerpt(text)))),
             _ => return Err(self.tokens.unexpected("a type")),
         };
@@ -81,22 +83,36 @@ impl Parser<'_> {
         Ok(parsed)
     }
 
-    /// `A, B {attributes}, C)`.
-    fn types_until(&mut self, close: Token) -> Result<Types> {
+    /// `tuple<A, B>`.
+    fn tuple(&mut self) -> Result<Shape> {
+        self.tokens.advance();
+        self.tokens.expect_text("<")?;
+        let (mut elements, mut count) = (Vec::new(), 0);
+        self.list(Token::CloseAngle, |parser| {
+            let element = parser.one_type()?;
+            // An alias is short, however much is copied for it.
+            let inner = element.tuple_elements();
+            count += 1 + inner;
+            limits::check_tuple(count)?;
+            parser.ops.growth.add_entries(inner)?;
+            elements.push(Rc::unwrap_or_clone(element));
+            Ok(())
+        })?;
+        let tuple = Shape::Tuple(elements);
+        tuple.check_limits().map(|()| tuple)
+    }
+
+    /// `A` or `(A, B {attributes}, C)`.
+    pub(super) fn result_types(&mut self) -> Result<Types> {
+        if !self.tokens.skip(Token::OpenParen) {
+            return Ok(Types::from_iter([self.one_type()?]));
+        }
         let mut types = Types::new();
-        self.list(close, |parser| {
+        self.list(Token::CloseParen, |parser| {
             types.push(parser.one_type()?);
             parser.skip_dictionary()
         })?;
         Ok(types)
-    }
-
-    /// `A` or `(A, B)`.
-    pub(super) fn result_types(&mut self) -> Result<Types> {
-        if self.tokens.skip(Token::OpenParen) {
-            return self.types_until(Token::CloseParen);
-        }
-        Ok(Types::from_iter([self.one_type()?]))
     }
 
     /// `(A, B)` or `A, B`, then the result types if an arrow follows.
@@ -105,6 +121,7 @@ impl Parser<'_> {
         let mut first = self.result_types()?;
         // A check's tolerance may follow the type of its literal.
         while is_bare && self.tokens.skip(Token::Comma) && self.tokens.text() != "tolerance" {
+            self.ops.growth.add_entries(1)?;
             first.push(self.one_type()?);
         }
         Ok((first, self.tokens.skip(Token::Arrow).then(|| self.result_types()).transpose()?))

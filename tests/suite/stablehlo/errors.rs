@@ -52,7 +52,7 @@ fn a_bad_op_is_named_with_its_line() {
 #[test]
 fn a_bad_module_is_refused() {
     for (text, message) in [
-        ("", "there is no @main among the program's 0 functions"),
+        ("", "the text has no function"),
         ("func.func @f() { return } func.func @g() { return }", "there is no @main among the program's 2 functions"),
         ("func.func @f() { return } func.func @f() { return }", "@f is defined twice"),
         ("func.func @f(%x: [f32]) -> [i32] { return %x : [f32] }", "@f: result 0 is f32[], but is declared as s32[]"),
