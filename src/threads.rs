@@ -5,11 +5,13 @@ use std::thread;
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// As much as a main thread has, for whatever runs programs and host functions.
+pub const STACK_BYTES: usize = 8 << 20;
+
 /// Starts a named thread.
 pub fn spawn(name: String, work: impl FnOnce() + Send + 'static) -> Result<thread::JoinHandle<()>> {
     let refused = |error| Error::new(ErrorKind::ResourceExhausted, format!("cannot start a thread: {error}"));
-    // As much stack as a main thread has, since these run programs and host functions.
-    thread::Builder::new().name(name).stack_size(8 << 20).spawn(work).map_err(refused)
+    thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(work).map_err(refused)
 }
 
 /// Locks state that is consistent between any two statements, so that a panic elsewhere does not spoil it.

@@ -26,6 +26,8 @@ pub struct MachineCode {
     #[serde(with = "in_one_piece")]
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// The stack that it takes, but for a few saved registers.
+    pub frame_bytes: usize,
 }
 
 /// A place that refers to the address of `target` plus `addend`.
@@ -64,6 +66,20 @@ impl RelocationKind {
 }
 
 impl Artifact {
+    /// The most stack that a call takes, and the most that one of its kernels does.
+    pub fn stack_bytes(&self) -> (usize, usize) {
+        let (mut callers, mut largest) = (0, 0);
+        for (number, (_, code)) in self.functions.iter().enumerate() {
+            // Nothing is recursive, so a function that refers to others is on the stack at most once.
+            if code.relocations.iter().any(|relocation| relocation.target.index() != number) {
+                callers += code.frame_bytes;
+            } else {
+                largest = code.frame_bytes.max(largest);
+            }
+        }
+        (callers + largest, largest)
+    }
+
     pub fn code_bytes(&self) -> usize {
         self.functions.iter().map(|(_, code)| code.bytes.len()).sum()
     }

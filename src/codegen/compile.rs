@@ -3,10 +3,11 @@
 //! Few functions wait at any time, so a large program's kernel IR stays in the cache.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use cranelift_codegen::Context;
+use tensorlift_support::Pool;
 
 use super::artifact::{Artifact, MachineCode};
 use super::{Machine, cranelift, wide};
@@ -28,9 +29,11 @@ const WIDE_BYTES: usize = 128;
 /// A thread's stack, and the address space that glibc sets aside for its allocations, with as much left over.
 const THREAD_BYTES: usize = 256 << 20;
 
-/// `lower` hands each function of its module to the closure that it is given.
+/// `lower` hands each function of its module to the closure that it is given. At most as many threads as `pool`
+/// has take part, though not its own, which may be running programs.
 pub fn compile(
     machine: &Machine,
+    pool: &Pool,
     lower: impl FnOnce(&mut dyn FnMut(FunctionId, Arc<Function>)) -> Module<()>,
 ) -> Result<Artifact> {
     let queue = Queue::default();
@@ -38,14 +41,14 @@ pub fn compile(
         |context: &mut Option<Context>, (id, function): Job| (id, compile_function(id, &function, machine, context));
     let drain =
         |mut context| std::iter::from_fn(|| queue.take()).map(|job| work(&mut context, job)).collect::<Vec<_>>();
-    // Counting the processors reads files, so small programs never ask.
-    let processors = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
     let (module, mut compiled) = thread::scope(|scope| {
         let closing = Closing(&queue);
         let (mut compiled, mut threads, mut context) = (Vec::new(), Vec::new(), None);
         let module = lower(&mut |id, function| {
             let (waiting, spare_instructions) = queue.add(id, function);
-            if spare_instructions >= INSTRUCTIONS_PER_THREAD * (threads.len() + 1) && threads.len() + 1 < *processors {
+            // Counting the processors reads files, so small programs never ask.
+            if spare_instructions >= INSTRUCTIONS_PER_THREAD * (threads.len() + 1) && threads.len() + 1 < pool.threads()
+            {
                 // A thread that cannot start leaves its share to the others.
                 let has_room = check_memory(THREAD_BYTES, "start a thread").is_ok();
                 threads
@@ -83,8 +86,7 @@ pub(super) fn compile_function(
             context.clear();
             cranelift::compile(id, function, machine, context)
         }
-        Unit::Avx2 | Unit::Avx512 => check(WIDE_BYTES)
-            .and_then(|()| Ok(MachineCode { bytes: wide::compile(function)?, relocations: Vec::new() })),
+        Unit::Avx2 | Unit::Avx512 => check(WIDE_BYTES).and_then(|()| wide::compile(function)),
     }
 }
 

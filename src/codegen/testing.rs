@@ -49,7 +49,7 @@ pub fn compiled(functions: impl IntoIterator<Item = Function>, machine: &Machine
         let functions = functions.into_iter().map(|(id, function)| emit(id, function)).collect();
         Module { functions, names, entry, resources }
     };
-    compile(machine, lower).unwrap()
+    compile(machine, &tensorlift_support::Pool::new(None), lower).unwrap()
 }
 
 impl Setup {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tensorlift_support::Pool;
+
 use crate::cache::{CodeOptions, Compiled, Key, Reader, Source, portable};
 use crate::codegen::{self, Isa, Machine};
 use crate::computation::Computation;
@@ -94,13 +96,13 @@ impl Computation {
         stage("plan", || plan::plan(&graph, &aliases, &options))
     }
 
-    pub(crate) fn generate(self, options: &CompileOptions, machine: &Machine) -> Result<Compiled> {
+    pub(crate) fn generate(self, options: &CompileOptions, machine: &Machine, pool: &Pool) -> Result<Compiled> {
         let (interface, aliases) = (self.program().interface(), self.aliases());
         let plan = self.plan(options, machine)?;
         let lower = |emit: &mut dyn FnMut(_, _)| {
             stage("lower", || kernel::lower(&plan, machine.target(), options.profile, emit))
         };
-        let mut artifact = stage("codegen", || codegen::compile(machine, lower))?;
+        let mut artifact = stage("codegen", || codegen::compile(machine, pool, lower))?;
         artifact.resources.aliases = aliases;
         Ok(Compiled { interface, artifact })
     }
@@ -166,6 +168,6 @@ impl Client {
             Given::Saved(reader) => (Source::Saved(reader.checksum), Some(*reader)),
         };
         let (key, machine) = (Key { source, options: options.code_options() }, Machine::host(options.isa)?);
-        self.caches.get(key, &machine, saved, || given.computation()?.generate(options, &machine))
+        self.caches.get(key, &machine, saved, || given.computation()?.generate(options, &machine, &self.threads))
     }
 }

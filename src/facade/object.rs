@@ -81,7 +81,7 @@ impl Computation {
         let machine = Machine::named(target.as_deref(), options.isa)?;
         // The C function's results never overlap its arguments, and nothing there would receive the times of steps.
         let options = &CompileOptions { profile: false, ..options.clone() };
-        let artifact = self.without_donations().generate(options, &machine)?.artifact;
+        let artifact = self.without_donations().generate(options, &machine, &Pool::new(Some(*threads)))?.artifact;
         let resources = &artifact.resources;
         let threads = if resources.parallel || !resources.routines.is_empty() { *threads } else { 1 };
         let (pool, name) = (Pool::new(Some(threads)), identifier(name));

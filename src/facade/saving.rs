@@ -68,7 +68,7 @@ impl Client {
         if options.backend == Backend::Jit {
             let compiled = match target {
                 None => self.compiled(&Given::Graph(computation), options)?,
-                Some(_) => Arc::new(computation.clone().generate(options, &machine)?),
+                Some(_) => Arc::new(computation.clone().generate(options, &machine, &self.threads)?),
             };
             compiled.write(&mut writer, &cache::code_key(&machine, &options.code_options(), None));
         }

@@ -19,8 +19,8 @@ use crate::tensor::MemoryPool;
 /// The limits of a [`Client`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClientOptions {
-    /// How many threads work on one call, the caller included. By default, as many as the process's affinity mask
-    /// and CPU quota allow. Results do not depend on it.
+    /// How many threads work on one call or compile, the caller included. By default, as many as the process's
+    /// affinity mask and CPU quota allow. Results do not depend on it.
     pub threads: Option<usize>,
     /// How much memory of dropped results is kept for later calls. The default is 512 MiB.
     pub idle_memory_bytes: usize,
@@ -63,7 +63,7 @@ impl ClientOptions {
 /// when the client and all its executables are dropped.
 #[derive(Clone)]
 pub struct Client {
-    pub(super) threads: Arc<Pool>,
+    pub(crate) threads: Arc<Pool>,
     pub(super) crowd: Arc<Crowd>,
     pub(crate) caches: Arc<Caches>,
     pub(super) memory: Arc<MemoryPool>,

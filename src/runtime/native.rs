@@ -13,14 +13,22 @@ use super::environment::Environment;
 use super::profile::{KernelTime, Tally};
 use super::{CancelToken, Client, Effects, catch_panic};
 use crate::codegen::{self, Artifact, Code};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Effect;
 use crate::kernel::{Resources, TimingContext};
 use crate::tensor::{ArrayShape, MemoryPool, Storage, Tensor};
+use crate::threads::STACK_BYTES;
 
 /// Working memory of up to this size is on the caller's stack.
 #[repr(align(64))]
 struct StackMemory([MaybeUninit<u8>; 3 << 10]);
+
+/// Code that takes at most this much stack is called as any function is. Asking how much is left is a system call.
+const USUAL_STACK_BYTES: usize = 16 << 10;
+/// What other code must leave of the stack, for the routines and host functions that it calls.
+const SPARE_STACK_BYTES: usize = 256 << 10;
+/// A kernel that takes more stack than this stays off the pool's threads.
+const KERNEL_STACK_BYTES: usize = 1 << 20;
 
 /// Linked code with all that it refers to.
 ///
@@ -34,6 +42,8 @@ pub(crate) struct Native {
     tallies: Vec<Tally>,
     arena_bytes: usize,
     local_bytes: usize,
+    stack_bytes: usize,
+    shares_kernels: bool,
     /// Found at the first call, because it may take the system a while to say how many threads there are.
     working_bytes: OnceLock<usize>,
     /// The working memory of the last call. A call that finds it in use takes its own from the client's pool.
@@ -51,6 +61,7 @@ unsafe impl Sync for Native {}
 impl Native {
     pub fn link(artifact: &Artifact) -> Result<Self> {
         let (code, resources) = (codegen::link(artifact)?, artifact.resources.clone());
+        let (stack_bytes, kernel_stack_bytes) = artifact.stack_bytes();
         Ok(Self {
             code,
             constants: resources.constants.iter().map(|constant| constant.address().cast_const()).collect(),
@@ -58,6 +69,8 @@ impl Native {
             tallies: resources.timed_steps.iter().map(|_| Tally::default()).collect(),
             arena_bytes: resources.padded_arena_bytes(),
             local_bytes: resources.padded_local_bytes(),
+            stack_bytes,
+            shares_kernels: resources.parallel && kernel_stack_bytes <= KERNEL_STACK_BYTES,
             working_bytes: OnceLock::new(),
             working_memory: Arc::default(),
             resources,
@@ -191,12 +204,22 @@ impl Native {
         let run =
             Run { table, native: self, client, pool, environment, step_start: Cell::new(None), error: Cell::new(None) };
         // SAFETY: the caller's promise.
-        match unsafe { self.code.entry()(ptr::from_ref(&run).cast(), inputs.as_ptr(), results.as_ptr(), arena) } {
+        let call =
+            || unsafe { self.code.entry()(ptr::from_ref(&run).cast(), inputs.as_ptr(), results.as_ptr(), arena) };
+        match if self.stack_bytes <= USUAL_STACK_BYTES { call() } else { with_stack(self.stack_bytes, call)? } {
             Status::OK => Ok(()),
             Status::CANCELLED => Err(environment.token.reason()),
             Status(other) => Err(run.error.take().unwrap_or_else(|| Error::internal(format!("status {other}")))),
         }
     }
+}
+
+/// Calls code that takes this much stack: on the thread's own if that has room, and otherwise on a new one.
+#[inline(never)]
+fn with_stack(bytes: usize, call: impl FnOnce() -> Status) -> Result<Status> {
+    // `stacker` panics if it is refused the memory. Generated code never does.
+    let refused = |_| Error::new(ErrorKind::ResourceExhausted, format!("cannot allocate {bytes} bytes of stack"));
+    catch_panic(|| Ok(stacker::maybe_grow(bytes + SPARE_STACK_BYTES, bytes + STACK_BYTES, call))).map_err(refused)
 }
 
 /// The working memory of a prepared call, and a pool that has only the calling thread.
@@ -211,6 +234,8 @@ impl Workspace {
         native.inspect(|native| native.pack_weights(&pool));
         let mut memory = Storage::zeroed(native.map_or(0, |native| native.working_bytes(&pool)))?;
         Self::touch(memory.bytes_mut());
+        // The system is asked once for each thread.
+        _ = stacker::remaining_stack();
         let multiplies = |routine: &Routine| matches!(routine, Routine::Matmul(_) | Routine::Linalg(_));
         if native.is_some_and(|native| native.resources.routines.iter().any(multiplies)) {
             reserve_packing_memory(&pool);
@@ -271,7 +296,7 @@ unsafe extern "C" fn parallel(
         // SAFETY: the code chose the kernel's arguments, and each thread has `local_bytes` of its own.
         unsafe { kernel(call.arguments, call.scratch.add(thread * local_bytes), task) };
     };
-    if run.native.resources.parallel && run.pool.threads() > 1 && !run.client.crowd.fills(run.pool.threads()) {
+    if run.native.shares_kernels && run.pool.threads() > 1 && !run.client.crowd.fills(run.pool.threads()) {
         run.pool.run(tasks, &task);
     } else {
         (0..tasks).for_each(|number| task(number, 0));

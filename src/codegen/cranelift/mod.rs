@@ -52,7 +52,8 @@ pub fn compile(id: FunctionId, function: &Function, machine: &Machine, context: 
         };
         Ok(Relocation { offset: relocation.offset, kind, target, addend: start + relocation.addend })
     });
-    Ok(MachineCode { bytes, relocations: relocations.collect::<Result<_>>()? })
+    let frame_bytes = compiled.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset as usize);
+    Ok(MachineCode { bytes, relocations: relocations.collect::<Result<_>>()?, frame_bytes })
 }
 
 /// Whether a function spends its time in its callees, as most entries do: it calls, and has no loop and no data.

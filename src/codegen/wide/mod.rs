@@ -9,12 +9,13 @@ mod select;
 #[cfg(test)]
 mod tests;
 
+use super::artifact::MachineCode;
 use crate::error::Result;
 use crate::kernel::ir::Function;
 
 /// The code of a leaf and then its constants, to be loaded at a multiple of 64 bytes and entered at the first.
-pub fn compile(function: &Function) -> Result<Vec<u8>> {
+pub fn compile(function: &Function) -> Result<MachineCode> {
     let mut program = select::select(function)?;
     allocate::allocate(&mut program);
-    emit::emit(&program)
+    Ok(MachineCode { bytes: emit::emit(&program)?, relocations: Vec::new(), frame_bytes: program.frame_bytes })
 }

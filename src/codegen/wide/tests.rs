@@ -322,7 +322,7 @@ fn guarded_sums(setup: &Setup, count: usize) -> Function {
 
 /// The instructions of the first loop to end.
 fn inner_loop(function: &Function) -> Vec<Instruction> {
-    let code = reachable_instructions(&super::compile(function).unwrap());
+    let code = reachable_instructions(&super::compile(function).unwrap().bytes);
     let goes_back = |jump: &&Instruction| jump.op0_kind() == OpKind::NearBranch64 && jump.near_branch64() < jump.ip();
     let latch = code.iter().find(goes_back).unwrap();
     assert_ne!(latch.mnemonic(), Mnemonic::Jmp);

@@ -161,3 +161,50 @@ fn a_process_that_may_use_one_processor_starts_no_thread() {
         assert_eq!((client.threads(), status("Threads:")), (1, threads_before));
     });
 }
+
+/// Kernels that differ, and that are large enough to be compiled on several threads.
+fn many_kernels() -> Computation {
+    let b = ComputationBuilder::new("kernels");
+    let results = (0..40).map(|number| b.parameter(format!("x{number}"), Shape::array::<f32>([100 + number])).sin());
+    b.build(b.tuple(Vec::from_iter(results))).unwrap()
+}
+
+#[test]
+fn a_client_of_one_thread_compiles_on_one() {
+    // The time of the process includes that of its threads which have ended.
+    let others_time = || {
+        let [process, own] = [libc::CLOCK_PROCESS_CPUTIME_ID, libc::CLOCK_THREAD_CPUTIME_ID].map(|clock| {
+            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+            // SAFETY: the call only writes the time.
+            assert_eq!(unsafe { libc::clock_gettime(clock, &raw mut time) }, 0);
+            time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+        });
+        process - own
+    };
+    let starts_threads = |threads| {
+        let before = others_time();
+        compile(&Client::with_threads(threads).unwrap(), &many_kernels(), Backend::Jit);
+        others_time() - before > 300e-6
+    };
+    alone(|| assert_eq!([1, 4].map(|threads| (0..5).any(|_| starts_threads(threads))), [false, true]));
+}
+
+#[test]
+fn a_thread_with_a_small_stack_calls_code_with_a_large_frame() {
+    // Every one of these scalars is in use at once, inside a kernel.
+    let b = ComputationBuilder::new("frame");
+    let x = b.parameter("x", Shape::array::<i64>([3]));
+    let folded = x.reduce(b.constant(0_i64), [0], |sum, next| {
+        let terms =
+            Vec::from_iter(std::iter::successors(Some(sum - next), |&term| Some(term * term + next)).take(12_000));
+        terms.into_iter().rev().reduce(|later, term| term - later).unwrap()
+    });
+    let computation = b.build(folded).unwrap();
+    alone(|| {
+        let [expected, actual] = BACKENDS.map(|backend| compile(&Client::new(), &computation, backend));
+        let x = Array1::from(vec![2_i64, 3, 5]);
+        let small = thread::Builder::new().stack_size(64 << 10);
+        let actual = thread::scope(|scope| small.spawn_scoped(scope, || actual.execute(&x)).unwrap().join().unwrap());
+        assert_eq!(actual, expected.execute(&x));
+    });
+}
