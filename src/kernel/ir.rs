@@ -379,6 +379,14 @@ impl Function {
         self.values[value].1
     }
 
+    /// The first and the last block of each loop.
+    pub fn loops(&self) -> impl Iterator<Item = (BlockId, BlockId)> {
+        self.blocks.iter().filter_map(|(id, block)| match block.terminator {
+            Terminator::Jump(head, _) if head <= id => Some((head, id)),
+            _ => None,
+        })
+    }
+
     /// The bits of a constant that is the same in every lane.
     pub fn constant(&self, value: Value) -> Option<u64> {
         if let Inst::Constant(bits) = self.inst(value) { Some(*bits) } else { None }

@@ -14,7 +14,7 @@ pub use control::translate;
 use super::Machine;
 use super::artifact::{MachineCode, Relocation, RelocationKind};
 use crate::error::{Error, ErrorKind, Result};
-use crate::kernel::ir::{Function, FunctionId, Inst, Terminator};
+use crate::kernel::ir::{Function, FunctionId, Inst};
 
 /// The namespaces of the names that a function refers to. Tables go behind the function's own code.
 const FUNCTIONS: u32 = 0;
@@ -59,7 +59,6 @@ pub fn compile(id: FunctionId, function: &Function, machine: &Machine, context: 
 /// Whether a function spends its time in its callees, as most entries do: it calls, and has no loop and no data.
 fn only_makes_calls(function: &Function) -> bool {
     let mut insts = function.blocks.values().flat_map(|block| &block.insts).map(|&value| &function.values[value]);
-    let has_loop =
-        function.blocks.iter().any(|(id, block)| matches!(block.terminator, Terminator::Jump(to, _) if to <= id));
+    let has_loop = function.loops().next().is_some();
     !has_loop && insts.clone().all(|(_, ty)| ty.is_uniform()) && insts.any(|(inst, _)| matches!(inst, Inst::Call(..)))
 }

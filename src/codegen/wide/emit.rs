@@ -1,8 +1,9 @@
-//! Lays out a program on real registers: its frame, its blocks and its constants.
+//! Writes out a program on real registers: its frame, its blocks and its constants.
 
 use rustc_hash::FxHashMap;
 
 use super::encode::Encoder;
+use super::layout::Layout;
 use super::machine::{
     Base, Class, Constant, Exit, Instruction, Length, Operand, PRESERVED, Place, Program, RAX, RDX, RSP, Register, Test,
 };
@@ -12,7 +13,6 @@ use crate::error::{Error, ErrorKind, Result};
 const PAGE_BYTES: usize = 4096;
 const MOST_FRAME_BYTES: usize = 1 << 24;
 const CACHE_LINE_BYTES: usize = 64;
-const MOST_LATCH_MOVES: usize = 8;
 
 pub fn emit(program: &Program) -> Result<Vec<u8>> {
     if program.frame_bytes > MOST_FRAME_BYTES {
@@ -80,44 +80,10 @@ struct Emitter<'p> {
 impl Emitter<'_> {
     fn blocks(&mut self) {
         let blocks = &self.program.blocks;
-        // An empty block that only jumps is skipped, which leaves a loop with one backward branch.
-        let mut targets: Vec<usize> = (0..blocks.len()).collect();
-        let mut innermost_heads = vec![false; blocks.len()];
-        let mut last_loop_end = None;
-        for (id, block) in blocks.iter().enumerate() {
-            if let Exit::Jump(head, _) = block.exit
-                && head <= id
-            {
-                innermost_heads[head] = last_loop_end < Some(head);
-                last_loop_end = Some(id);
-            }
-        }
-        for (id, block) in blocks.iter().enumerate().skip(1).rev() {
-            if let (Exit::Jump(to, _), []) = (&block.exit, &block.instructions[..]) {
-                // Going backward, the head's own target is not known yet, so the head must be one that stays.
-                if *to > id || !matches!(blocks[*to].exit, Exit::Jump(..)) || !blocks[*to].instructions.is_empty() {
-                    targets[id] = targets[*to];
-                }
-            }
-        }
-        let mut order: Vec<usize> = (0..blocks.len()).filter(|&id| targets[id] == id).collect();
-        // A latch that is left with only moves goes just ahead of its loop's head, for the same end.
-        let mut latches = vec![None; blocks.len()];
-        order[1..].sort_by_cached_key(|&id| match (&blocks[id].exit, &blocks[id - 1].exit) {
-            (&Exit::Jump(head, _), &Exit::Branch(_, on_true, _))
-                if head < id && on_true == id && blocks[id].instructions.len() <= MOST_LATCH_MOVES =>
-            {
-                latches[head] = Some(id);
-                (blocks[id].cold, 2 * head)
-            }
-            _ => (blocks[id].cold, 2 * id + 1),
-        });
-        for (head, latch) in latches.into_iter().enumerate() {
-            latch.into_iter().for_each(|latch| innermost_heads.swap(head, latch));
-        }
+        let Layout { order, targets, is_aligned } = Layout::new(blocks);
         for (position, &id) in order.iter().enumerate() {
             let (block, next) = (&blocks[id], order.get(position + 1).copied());
-            if innermost_heads[id] && !block.cold {
+            if is_aligned[id] && !block.cold {
                 self.encoder.align(if block.instructions.len() > 64 { 16 } else { CACHE_LINE_BYTES });
             }
             self.starts[id] = Some(self.encoder.position());

@@ -34,6 +34,14 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// The start of the loop that ends here, with the exit of block `id`, if one does.
+    pub fn loop_head(&self, id: usize) -> Option<usize> {
+        match *self {
+            Self::Jump(head, _) if head <= id => Some(head),
+            _ => None,
+        }
+    }
+
     pub fn reads(&self) -> &[Register] {
         match self {
             Self::Jump(_, arguments) => arguments,

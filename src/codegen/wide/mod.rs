@@ -3,6 +3,7 @@
 mod allocate;
 mod emit;
 mod encode;
+mod layout;
 mod machine;
 mod opcodes;
 mod select;

@@ -63,9 +63,7 @@ impl Lifetimes {
         let mut starts = vec![1];
         for (id, block) in program.blocks.iter().enumerate() {
             starts.push(starts[id] + block.instructions.len() as u32 + 2);
-            if let Exit::Jump(head, _) = block.exit
-                && head <= id
-            {
+            if let Some(head) = block.exit.loop_head(id) {
                 loops[head] = Some(Loop { head, last_block: id, ..Loop::default() });
             }
         }

@@ -22,13 +22,7 @@ pub fn select(function: &Function) -> Result<Program> {
     let mut selector = Selector::new(function);
     // The last block of the loop that starts at each block, if one does.
     let mut loop_ends = vec![None; function.blocks.len()];
-    for (id, block) in &function.blocks {
-        if let Terminator::Jump(head, _) = block.terminator
-            && head <= id
-        {
-            loop_ends[head.index()] = Some(id.index());
-        }
-    }
+    function.loops().for_each(|(head, end)| loop_ends[head.index()] = Some(end.index()));
     let mut loops = vec![(0, usize::MAX)];
     for (id, block) in &function.blocks {
         loops.retain(|&(_, end)| end >= id.index());
