@@ -67,6 +67,15 @@ fn required(graph: &Graph) -> SecondaryMap<NodeId, bool> {
                 matches!(node.op, Op::DynamicUpdateSlice | Op::Scatter { .. } | Op::While { .. } | Op::Case(_));
         }
     }
+    // A loop over a window would test each of its terms for padding.
+    for (_, node) in graph.nodes() {
+        if matches!(node.op, Op::Convolution(_) | Op::ReduceWindow { .. })
+            && stages::terms(graph, node).is_some_and(|terms| terms > stages::UNROLLED_TERMS)
+            && reuse(graph, node, 0) >= 6.0
+        {
+            required[graph.producer_id(node.operands[0])] |= matches!(graph.producer(node.operands[0]).op, Op::Pad(_));
+        }
+    }
     // A small part of an array that is updated in place is read at once. Read later, it would force a whole copy.
     for (id, node) in graph.nodes() {
         if matches!(node.op, Op::Slice(_) | Op::DynamicSlice(_) | Op::Gather { .. }) {

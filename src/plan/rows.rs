@@ -38,6 +38,9 @@ impl Member {
             && can_sum_in_parts(&nest)
         {
             rows = reduced;
+            // The axis in the vectors is the last to be cut.
+            let vector = columns.and_then(|_| best_axis(&nest, options.lanes(&nest)).0);
+            rows.sort_by_key(|&axis| Some(axis) == vector);
         } else if let Some(columns) = columns {
             // A register tile needs several vectors of columns, and several rows that share those.
             let is_shared =
@@ -48,6 +51,10 @@ impl Member {
             {
                 rows = vec![columns];
             }
+        } else if let [.., row, last] = rows[..]
+            && rereads_long_rows(&nest, row, last, options)
+        {
+            rows.retain(|&axis| axis != row);
         }
         Self { nest, rows, columns }
     }
@@ -85,6 +92,18 @@ fn axes_of_weight(nest: &Nest, weight: &Place) -> Option<Vec<usize>> {
     // Tiles of rows fuse with the products around them, which matters less the larger the weight is.
     let few = if nest.points_along(along) < 1e6 { 48.0 } else { 192.0 };
     (nest.points_along(!along) < few).then_some(axes)
+}
+
+/// Whether each row reads mostly what the others do, and too much of it for the cache: a product with few terms does.
+fn rereads_long_rows(nest: &Nest, row: usize, last: usize, options: &Options) -> bool {
+    let along = |place: &Place, axis: usize| nest.exprs.axes_in(&place.offset) >> axis & 1 == 1;
+    let (own, shared): (Vec<_>, Vec<_>) =
+        nest.reads().filter(|place| along(place, last)).partition(|place| along(place, row));
+    let bytes = shared.iter().map(|place| place.element.bytes() as f32 * nest.axes[last].extent as f32);
+    nest.folds.is_empty()
+        && nest.tests().next().is_none()
+        && shared.len() >= 2 * own.len() + 2
+        && bytes.sum::<f32>() > 4.0 * options.tile_bytes()
 }
 
 fn product_columns(nest: &Nest, options: &Options) -> Option<usize> {

@@ -154,10 +154,13 @@ fn cost_along(nest: &Nest, axis: usize, lanes: i64, repacking: &RepackingCost) -
         let along = nest.exprs.axes_in(&place.offset);
         let shared = match along >> axis & 1 {
             _ if nest.folds.is_empty() => 1.0,
-            0 => (nest.axes[axis].extent as f32 / lanes as f32).ceil().min(4.0),
+            0 => {
+                (nest.axes[axis].extent as f32 / lanes as f32).ceil().min(4.0)
+                    * if nest.is_contraction() { 2.0 } else { 1.0 }
+            }
             // Whole vectors of both operands then stream past the tile, faster than the second-level cache gives them.
             _ if nest.axes[axis].role == Role::Reduced && nest.is_contraction() => {
-                nest.points_along(free & !along).min(2.75)
+                nest.points_along(free & !along).min(3.3)
             }
             _ => nest.points_along(free & !along).min(4.0),
         };

@@ -117,6 +117,13 @@ fn a_deep_product_takes_its_terms_in_blocks() {
 }
 
 #[test]
+fn a_product_of_few_terms_and_long_rows_is_cut_along_them() {
+    let product = computation([&[32, 6], &[6, 50_001]], |[x, y]| x.dot(y));
+    let fusions = explain(&product, Stage::Fusions);
+    assert!(fusions.contains("rows [50001]"), "{fusions}");
+}
+
+#[test]
 fn arithmetic_on_bytes_fills_every_byte_of_a_vector() {
     let b = ComputationBuilder::new("bytes");
     let [x, y] = ["x", "y"].map(|name| b.parameter(name, Shape::array::<u8>([37, 1001])));

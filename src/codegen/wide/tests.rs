@@ -8,7 +8,7 @@ use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use crate::codegen::listing::reachable_instructions;
 use crate::codegen::testing::{Setup, setups, width_of};
 use crate::kernel::ir::{
-    Access, Address, Binary, Condition, Conversion, Function, Inst, Memory, Type, Unary, Unit, Value, Width,
+    Access, Address, Binary, Condition, Conversion, Function, Inst, Memory, Type, Unary, Value, Width,
 };
 use crate::kernel::{Builder, Values};
 

@@ -113,10 +113,30 @@ impl Unrolling<'_> {
         self.raise(vector, period(nest, vector, self.lanes).unwrap_or(1));
         self.cover_neighbours();
         if !nest.folds.is_empty() {
-            self.add_accumulators();
-        } else if self.points() == 1 && (24.0..400.0).contains(&nest.cost()) && self.available(vector) >= 8 {
+            return self.add_accumulators();
+        }
+        if self.points() == 1 {
+            self.share_loads_between_rows();
+        }
+        if self.points() == 1 && (24.0..400.0).contains(&nest.cost()) && self.available(vector) >= 8 {
             // Two long chains side by side hide each other's latency.
             self.raise(vector, 2);
+        }
+    }
+
+    /// Unrolls an axis along which most vectors that are loaded stay the same, as in a product with few terms.
+    fn share_loads_between_rows(&mut self) {
+        let (nest, vector) = (self.nest, self.vector);
+        let Some(row) = nest.axes_with(Role::Free).rfind(|&axis| axis < vector) else { return };
+        let loads = |along_vector: bool, along_row: bool| {
+            let along = nest.reads().map(|place| nest.exprs.axes_in(&place.offset));
+            along.filter(|axes| (axes >> vector & 1 == 1, axes >> row & 1 == 1) == (along_vector, along_row)).count()
+                as i64
+        };
+        if loads(true, false) >= 3 + 2 * loads(true, true) && nest.tests().next().is_none() {
+            // Each row keeps its own scalars in registers, as far as they fit.
+            let room = (self.unit.registers() as i64 - 4) / (loads(false, true) + 1);
+            self.spread_evenly(row, room.clamp(2, 4));
         }
     }
 

@@ -11,6 +11,8 @@ use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, row_major_strides
 
 /// Up to this many windows over one element, it is faster for each element to ask them all than to scatter.
 const MAX_OVERLAP: usize = 4;
+/// The same holds for any overlap of windows that have up to this many elements.
+const SMALL_WINDOW: usize = 25;
 
 impl Rewriter {
     /// Operands: N arrays, N sources and N initial values, so that a complex number can be two.
@@ -37,7 +39,8 @@ impl Rewriter {
         if let (&[source], &[filler]) = (sources, initial)
             && is_dense
             && is_unpadded
-            && overlaps.iter().product::<usize>() <= MAX_OVERLAP
+            && (overlaps.iter().product::<usize>() <= MAX_OVERLAP
+                || window.sizes.iter().product::<usize>() <= SMALL_WINDOW)
             && is_scalar_formula(scatter)
         {
             // Places need only be told apart within a window.

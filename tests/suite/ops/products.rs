@@ -57,6 +57,7 @@ fn matrix_products_take_any_size_and_transposition(runner: &Runner) {
         (16, 16, 16),
         (65, 40, 131),
         (32, 70, 23),
+        (7, 5, 37),
         (3, 0, 4),
         (0, 3, 4),
     ] {
