@@ -68,6 +68,7 @@ mod runtime;
 mod stablehlo;
 mod status;
 mod tensor;
+mod text;
 mod threads;
 
 pub use builder::{

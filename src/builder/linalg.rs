@@ -133,6 +133,6 @@ impl<'b> Value<'b> {
 
     #[track_caller]
     fn linalg<B: Bundle<'b>>(self, op: Linalg, operands: &[Self]) -> B {
-        self.builder.record(|| self.builder.emit(Op::Linalg(op), operands)).unpack()
+        self.builder.record_bundle(|| self.builder.emit(Op::Linalg(op), operands))
     }
 }

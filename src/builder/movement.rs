@@ -146,10 +146,3 @@ impl<'b> Value<'b> {
         self.builder.record(|| self.builder.emit(op, &[self, indices]))
     }
 }
-
-/// The low and the high amount, with nothing between the elements.
-impl From<(i64, i64)> for PadAxis {
-    fn from((low, high): (i64, i64)) -> Self {
-        Self { low, high, interior: 0 }
-    }
-}

@@ -3,7 +3,7 @@
 use super::Value;
 use crate::error::Error;
 use crate::ir::{Convolution, ConvolutionAxes, DotAxes, FftKind, Op, Padding, Window};
-use crate::tensor::{Axes, Dimensions, ElementType};
+use crate::tensor::{Dimensions, ElementType};
 
 /// How [`Value::conv_general`] convolves. Each list has one entry for each spatial axis, or is empty to mean ones.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,50 +111,5 @@ impl Value<'_> {
     #[track_caller]
     pub fn fft(self, kind: FftKind, lengths: impl IntoIterator<Item = usize>) -> Self {
         self.apply(Op::Fft { kind, lengths: lengths.into_iter().collect() })
-    }
-}
-
-impl DotAxes {
-    /// Sums over these pairs of axes, with no batching.
-    pub fn contracting(lhs: impl IntoIterator<Item = usize>, rhs: impl IntoIterator<Item = usize>) -> Self {
-        Self { lhs_contracting: Axes::from_iter(lhs), rhs_contracting: Axes::from_iter(rhs), ..Self::default() }
-    }
-
-    /// Makes one product for each index along these pairs of axes.
-    pub fn batching(self, lhs: impl IntoIterator<Item = usize>, rhs: impl IntoIterator<Item = usize>) -> Self {
-        Self { lhs_batching: Axes::from_iter(lhs), rhs_batching: Axes::from_iter(rhs), ..self }
-    }
-}
-
-impl ConvolutionAxes {
-    /// For two spatial axes, NCHW arrays and an OIHW kernel.
-    pub fn features_first(spatial_rank: usize) -> Self {
-        let spatial: Axes = (2..spatial_rank + 2).collect();
-        Self {
-            input_batch: 0,
-            input_feature: 1,
-            input_spatial: spatial.clone(),
-            kernel_output_feature: 0,
-            kernel_input_feature: 1,
-            kernel_spatial: spatial.clone(),
-            output_batch: 0,
-            output_feature: 1,
-            output_spatial: spatial,
-        }
-    }
-
-    /// For two spatial axes, NHWC arrays and an HWIO kernel.
-    pub fn features_last(spatial_rank: usize) -> Self {
-        Self {
-            input_batch: 0,
-            input_spatial: (1..=spatial_rank).collect(),
-            input_feature: spatial_rank + 1,
-            kernel_spatial: (0..spatial_rank).collect(),
-            kernel_input_feature: spatial_rank,
-            kernel_output_feature: spatial_rank + 1,
-            output_batch: 0,
-            output_spatial: (1..=spatial_rank).collect(),
-            output_feature: spatial_rank + 1,
-        }
     }
 }

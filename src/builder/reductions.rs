@@ -7,8 +7,8 @@ use super::array::index_type;
 use super::scope::Traced;
 use super::{Bundle, ComputationBuilder, Operand, Value};
 use crate::error::Result;
-use crate::ir::{Direction, GatherAxes, Op, Padding, Region, Window};
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, Shape};
+use crate::ir::{Direction, GatherAxes, Op, Region, Window};
+use crate::tensor::{ArrayShape, Axes, ElementType, Shape};
 
 /// # Ops on several arrays at once
 ///
@@ -230,24 +230,5 @@ impl<'b> Value<'b> {
     #[track_caller]
     pub fn top_k(self, k: usize) -> (Self, Self) {
         self.apply(Op::TopK { k }).unpack()
-    }
-}
-
-impl Window {
-    /// A window with no dilation.
-    pub fn new(
-        sizes: impl IntoIterator<Item = usize>,
-        strides: impl IntoIterator<Item = usize>,
-        padding: Padding,
-    ) -> Self {
-        let sizes = Dimensions::from_iter(sizes);
-        let ones = Dimensions::from_elem(1, sizes.len());
-        Self {
-            sizes,
-            strides: strides.into_iter().collect(),
-            base_dilations: ones.clone(),
-            window_dilations: ones,
-            padding,
-        }
     }
 }

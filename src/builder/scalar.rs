@@ -6,7 +6,6 @@ use num_complex::{Complex32, Complex64};
 use super::value::array_of;
 use super::{ComputationBuilder, Value};
 use crate::error::{Error, Result};
-use crate::passes::Range;
 use crate::tensor::{ArrayShape, Element, ElementKind, ElementType, Shape, Tensor};
 
 /// A [`Value`], or a plain `bool`, integer, float or complex number.
@@ -69,9 +68,10 @@ impl Number {
         match (self, element.kind()) {
             (Self::Boolean(value), ElementKind::Pred) => Some(value.into()),
             (Self::Integer(value), ElementKind::Signed | ElementKind::Unsigned) => {
-                let Range { low, high } = Range::of(element);
                 let bytes = &value.to_le_bytes()[..element.bytes()];
-                Tensor::from_bytes(ArrayShape::scalar(element), bytes).ok().filter(|_| (low..=high).contains(&value))
+                Tensor::from_bytes(ArrayShape::scalar(element), bytes)
+                    .ok()
+                    .filter(|_| element.integers().contains(&value))
             }
             (Self::Float(value), ElementKind::Signed | ElementKind::Unsigned) if value.fract() == 0.0 => {
                 Self::Integer(value as i128).towards(element)

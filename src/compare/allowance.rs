@@ -10,9 +10,10 @@ use super::difference::{Format, distance};
 use super::factorisation;
 use super::probe::{copy, is_control_flow};
 use crate::error::Result;
-use crate::interpreter::{self, ORDERED_TERMS, Scalar, associative_op};
+use crate::interpreter::{self, ORDERED_TERMS, Scalar};
 use crate::ir::{
-    BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, Op, Region, UnaryOp, ValueId, data_movement,
+    BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, Op, Region, UnaryOp, ValueId, associative_op,
+    data_movement,
 };
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Axes, ElementType, Tensor};

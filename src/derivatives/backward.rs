@@ -2,6 +2,9 @@
 //!
 //! Its varied values are tangents, which only linear ops touch; the others are *known*. The known nodes are copied in
 //! order. The linear ones are then visited from the last, and each adds its share to the cotangents of its operands.
+//!
+//! A cotangent may be the sum of any number of shares, so that of a half-precision value is an `f32`. It is rounded
+//! once, where it leaves the function that is differentiated.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -12,6 +15,7 @@ use super::split::{Pullback, split};
 use crate::error::{Error, Result};
 use crate::ir::{Graph, Node, NodeId, Op, SliceAxis, ValueId, Values};
 use crate::passes::{Copies, Rewriter};
+use crate::tensor::ArrayShape;
 
 /// How the graph that is transposed meets its caller.
 pub struct Boundary {
@@ -21,16 +25,20 @@ pub struct Boundary {
     pub accumulated: Vec<usize>,
     /// How many of the first known parameters are a loop's carries, which are gone when the backward half runs.
     pub changing: usize,
+    /// Whether the caller is the user, whose cotangents have the types of their values.
+    pub is_outermost: bool,
 }
 
 /// The backward half takes a cotangent for each linear result and then the sums so far, and gives a cotangent for each
 /// linear parameter.
 pub fn transpose(outer: &Rewriter, graph: &Graph, activity: Activity, boundary: &Boundary) -> Result<Pullback> {
-    let Boundary { parameters, results, accumulated, changing } = boundary;
+    let Boundary { parameters, results, accumulated, changing, is_outermost } = boundary;
     let (known, outputs) = (at(&graph.parameters, &parameters.known), at(&graph.results, &results.linear));
     let accumulated = at(&graph.parameters, accumulated);
-    let shapes = graph.shapes(&known).chain(graph.shapes(&outputs)).chain(graph.shapes(&accumulated));
-    let whole = outer.region(shapes.cloned(), |rewriter, arguments| {
+    let outside =
+        |&value: &ValueId| if *is_outermost { graph.shape(value).clone() } else { cotangent_shape(graph, value) };
+    let shapes = graph.shapes(&known).cloned().chain(outputs.iter().chain(&accumulated).map(outside));
+    let whole = outer.region(shapes, |rewriter, arguments| {
         let (cotangents, sums) = arguments[known.len()..].split_at(outputs.len());
         let (copies, slices) = (Copies::for_graph(graph), FxHashMap::default());
         let mut this = Backward { rewriter, graph, activity, known: copies, sums: SecondaryMap::new(), slices };
@@ -46,10 +54,18 @@ pub fn transpose(outer: &Rewriter, graph: &Graph, activity: Activity, boundary: 
             }
         }
         let mut given = this.known.of(&at(&graph.results, &results.known));
-        given.extend(this.take_all(&at(&graph.parameters, &parameters.linear))?);
+        for parameter in at(&graph.parameters, &parameters.linear) {
+            let cotangent = this.take_dense(parameter)?;
+            given.push(this.rewriter.convert(cotangent, outside(&parameter).element)?);
+        }
         Ok(given)
     })?;
     split(outer, &whole, *changing..known.len(), results.known.len())
+}
+
+pub fn cotangent_shape(graph: &Graph, value: ValueId) -> ArrayShape {
+    let shape = graph.shape(value);
+    shape.with_element(shape.element.accumulator())
 }
 
 /// What a loop or a branch does in the backward sweep.
@@ -113,8 +129,8 @@ impl<'a> Backward<'_, 'a> {
             Op::ReduceWindow { window, reducer } if node.results.len() == 2 => {
                 self.pool(operands, window, reducer, cotangent)
             }
-            Op::ReduceWindow { window, reducer } => self.window_sum(operands, window, reducer, cotangent),
-            Op::Scan { axis, reverse, reducer } => self.running_sum(operands, *axis, *reverse, reducer, cotangent),
+            Op::ReduceWindow { window, .. } => self.window_sum(operand, window, cotangent),
+            Op::Scan { axis, reverse, .. } => self.running_sum(operand, *axis, *reverse, cotangent),
             Op::Dot { axes, .. } => self.dot(operands, axes, cotangent),
             Op::Convolution(convolution) => self.convolution(operands, convolution, cotangent),
             Op::Linalg(op) => self.triangular_solve(*op, operands, cotangent),
@@ -145,6 +161,7 @@ impl<'a> Backward<'_, 'a> {
     pub fn give(&mut self, value: ValueId, share: impl FnOnce(&mut Rewriter) -> Result<ValueId>) -> Result<()> {
         if self.activity.is_active(value) {
             let share = share(self.rewriter)?;
+            let share = self.rewriter.convert(share, self.graph.shape(value).element.accumulator())?;
             self.sums[value] = Some(self.rewriter.add_to(self.sums[value], share)?);
         }
         Ok(())
@@ -169,7 +186,7 @@ impl<'a> Backward<'_, 'a> {
 
     /// [`Self::take`] as an array, even if it is zero.
     pub fn take_dense(&mut self, value: ValueId) -> Result<ValueId> {
-        self.take(value)?.map_or_else(|| self.rewriter.filled(self.graph.shape(value), 0), Ok)
+        self.take(value)?.map_or_else(|| self.rewriter.filled(&cotangent_shape(self.graph, value), 0), Ok)
     }
 
     pub fn take_all(&mut self, values: &[ValueId]) -> Result<Values> {

@@ -38,7 +38,8 @@ impl<'a> Backward<'_, 'a> {
         let (parameters, results) = (self.activity.roles(operands), self.activity.roles(&node.results));
         let (known, linear) = (self.known.of(&at(operands, &parameters.known)), at(operands, &parameters.linear));
         let (known_results, outputs) = (at(&node.results, &results.known), at(&node.results, &results.linear));
-        let boundary = Boundary { accumulated: parameters.linear.clone(), parameters, results, changing: 0 };
+        let boundary =
+            Boundary { accumulated: parameters.linear.clone(), parameters, results, changing: 0, is_outermost: false };
         let pullbacks = branches
             .iter()
             .enumerate()

@@ -179,17 +179,16 @@ fn bessel_i1e_slope(x: Term) -> Term {
 impl Backward<'_, '_> {
     pub fn elementwise(&mut self, op: Elementwise, operands: &[ValueId], cotangent: ValueId) -> Result<()> {
         for (position, &operand) in operands.iter().enumerate() {
-            let element = self.graph.shape(operand).element;
             let others = operands.iter().find(|&&other| !self.is_linear(other)).map(|&other| self.known.one(other));
             self.give(operand, |rewriter| match (op, others) {
-                (Elementwise::Binary(BinaryOp::Add), _) => Ok(cotangent),
+                (Elementwise::Binary(BinaryOp::Add) | Elementwise::Convert(_), _) => Ok(cotangent),
                 (Elementwise::Binary(BinaryOp::Multiply | BinaryOp::Divide), Some(factor)) => {
+                    let factor = rewriter.widen(factor)?;
                     rewriter.apply(op, &[cotangent, factor])
                 }
                 (Elementwise::Unary(UnaryOp::Negate) | Elementwise::ReducePrecision { .. }, _) => {
                     rewriter.apply(op, &[cotangent])
                 }
-                (Elementwise::Convert(_), _) => rewriter.convert(cotangent, element),
                 (Elementwise::Select, Some(predicate)) => {
                     let mut sides = [rewriter.zeros_like(cotangent)?; 2];
                     sides[position - 1] = cotangent;

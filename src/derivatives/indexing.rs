@@ -3,12 +3,11 @@
 //! The cotangent of a read is added into the array's sum in place, so that a loop which reads one row on each trip
 //! costs one row on each trip back.
 
-use super::backward::Backward;
+use super::backward::{Backward, cotangent_shape};
 use super::forward::{Duals, Forward};
 use crate::error::Result;
-use crate::interpreter::associative_op;
-use crate::ir::{BinaryOp, Elementwise, GatherAxes, Op, Region, ValueId, Values};
-use crate::passes::{Range, Rewriter};
+use crate::ir::{BinaryOp, Elementwise, GatherAxes, Op, Region, ValueId, Values, associative_op};
+use crate::passes::Rewriter;
 use crate::tensor::{ArrayShape, row_major_strides};
 
 /// Whether a scatter's region gives the update and ignores the current value.
@@ -35,16 +34,18 @@ impl Forward<'_> {
         let (of_array, of_updates) = (self.operands.dense(self.rewriter, 0)?, self.operands.dense(self.rewriter, 2)?);
         let rewriter = &mut *self.rewriter;
         let targets = rewriter.gather_targets(result, indices, updates, axes)?;
+        let wide = rewriter.element(result).accumulator();
         let mut ties = |value, result, tangent| {
             rewriter.formulas([value, result, tangent], |[value, result, tangent]| {
                 let ties = value.eq(result) | value.ne(value);
-                [ties.convert(value.element()), ties.select(tangent, 0.0)]
+                [ties.convert(wide), ties.select(tangent, 0.0).convert(wide)]
             })
         };
         let (kept, new) = (ties(array, result, of_array)?, ties(updates, targets, of_updates)?);
         let count = rewriter.scatter_add(kept[0], indices, new[0], axes)?;
         let total = rewriter.scatter_add(kept[1], indices, new[1], axes)?;
-        rewriter.binary(BinaryOp::Divide, total, count)
+        let mean = rewriter.binary(BinaryOp::Divide, total, count)?;
+        rewriter.convert_like(mean, result)
     }
 
     pub fn top_k(&mut self) -> Result<Duals> {
@@ -61,7 +62,7 @@ impl Backward<'_, '_> {
     }
 
     pub fn dynamic_update_slice(&mut self, operands: &[ValueId], cotangent: ValueId) -> Result<()> {
-        let (update, starts) = (self.graph.shape(operands[1]), self.known.of(&operands[2..]));
+        let (update, starts) = (&cotangent_shape(self.graph, operands[1]), self.known.of(&operands[2..]));
         self.give(operands[1], |rewriter| rewriter.dynamic_slice(cotangent, &starts, &update.dimensions))?;
         self.give(operands[0], |rewriter| {
             let zeros = rewriter.filled(update, 0)?;
@@ -79,9 +80,9 @@ impl Backward<'_, '_> {
         let (sum, indices) = (self.take_dense(operands[0])?, self.known.one(operands[1]));
         self.give(operands[0], |rewriter| {
             // A gather moves an index inwards where a scatter would drop it.
-            let (dimensions, shape) = (rewriter.dimensions(sum), rewriter.shape(indices).clone());
-            let last = |&axis: &usize| Range::of(shape.element).high.min((dimensions[axis] - sizes[axis]) as i128);
-            let lasts = axes.index_map.iter().map(|axis| rewriter.integer(shape.element, last(axis)));
+            let shape = rewriter.shape(indices).clone();
+            let lasts = (axes.index_map.iter())
+                .map(|&axis| rewriter.integer(shape.element, rewriter.last_start(sum, sizes, axis, shape.element)));
             let lasts = match &lasts.collect::<Result<Values>>()?[..] {
                 &[only] => rewriter.stretch(only, &shape.dimensions)?,
                 several => {
@@ -102,17 +103,15 @@ impl Backward<'_, '_> {
         update: &Region,
         cotangent: ValueId,
     ) -> Result<()> {
-        let (indices, zeros) = (self.known.one(operands[1]), self.rewriter.filled(self.graph.shape(operands[2]), 0)?);
-        let scatter = |update: Region| Op::Scatter { axes: axes.clone().into(), update };
+        let indices = self.known.one(operands[1]);
+        let zeros = self.rewriter.filled(&cotangent_shape(self.graph, operands[2]), 0)?;
         self.give(operands[2], |rewriter| {
             let counts = if overwrites(update) {
                 // Of several updates to one place, only the last is left.
                 let (dimensions, target) = (rewriter.dimensions(zeros), rewriter.shape(cotangent).clone());
                 let numbers = rewriter.positions(&dimensions, &row_major_strides(&dimensions))?;
                 let blank = rewriter.filled(&target.with_element(rewriter.element(numbers)), -1)?;
-                let scalars = vec![ArrayShape::scalar(rewriter.element(numbers)); 2];
-                let overwrite = rewriter.region(scalars, |_, pair| Ok(pair[1..].into()))?;
-                let writers = rewriter.emit_one(scatter(overwrite), &[blank, indices, numbers])?;
+                let writers = rewriter.overwrite(blank, indices, numbers, axes)?;
                 let writers = rewriter.gather_targets(writers, indices, zeros, axes)?;
                 rewriter.formula([writers, numbers], |[writer, own]| writer.eq(own))?
             } else {
@@ -122,7 +121,7 @@ impl Backward<'_, '_> {
             rewriter.select(counts, shares, zeros)
         })?;
         self.give(operands[0], |rewriter| match overwrites(update) {
-            true => rewriter.emit_one(scatter(update.clone()), &[cotangent, indices, zeros]),
+            true => rewriter.overwrite(cotangent, indices, zeros, axes),
             false => Ok(cotangent),
         })
     }
@@ -144,6 +143,11 @@ impl Rewriter {
         axes: &GatherAxes,
     ) -> Result<ValueId> {
         self.emit_one(Op::Scatter { axes: axes.clone().into(), update: self.adder(array)? }, &[array, indices, updates])
+    }
+
+    fn overwrite(&mut self, array: ValueId, indices: ValueId, updates: ValueId, axes: &GatherAxes) -> Result<ValueId> {
+        let update = self.region(vec![ArrayShape::scalar(self.element(array)); 2], |_, pair| Ok(pair[1..].into()))?;
+        self.emit_one(Op::Scatter { axes: axes.clone().into(), update }, &[array, indices, updates])
     }
 
     /// For each element of a scatter's updates, the element of `array` that it goes to if its window is in range.

@@ -50,7 +50,7 @@ impl Backward<'_, '_> {
     pub fn triangular_solve(&mut self, mut op: Linalg, operands: &[ValueId], cotangent: ValueId) -> Result<()> {
         let Linalg::TriangularSolve { transpose, .. } = &mut op else { return Err(not_linear(op.name())) };
         *transpose = if *transpose == Transposition::None { Transposition::Transpose } else { Transposition::None };
-        let matrix = self.known.one(operands[0]);
+        let matrix = self.rewriter.widen(self.known.one(operands[0]))?;
         self.give(operands[1], |rewriter| rewriter.emit_one(Op::Linalg(op), &[matrix, cotangent]))
     }
 }
@@ -90,12 +90,7 @@ impl Rewriter {
 
     fn multiply_matrices(&mut self, lhs: ValueId, rhs: ValueId) -> Result<ValueId> {
         let batch = self.shape(lhs).rank() - 2;
-        let axes = DotAxes {
-            lhs_batching: (0..batch).collect(),
-            rhs_batching: (0..batch).collect(),
-            lhs_contracting: [batch + 1][..].into(),
-            rhs_contracting: [batch][..].into(),
-        };
+        let axes = DotAxes::contracting([batch + 1], [batch]).batching(0..batch, 0..batch);
         self.emit_one(Op::Dot { axes: axes.into(), element: self.element(lhs) }, &[lhs, rhs])
     }
 }

@@ -46,7 +46,7 @@ impl<'a> Backward<'_, 'a> {
         let (changing, accumulated) = (known_carries.len(), parameters.linear[linear_carries.len()..].to_vec());
         let known = self.known.of(&at(&node.operands, &parameters.known));
         let (linear, sums) = (at(&node.operands, &parameters.linear), at(&node.operands, &accumulated));
-        let boundary = Boundary { parameters, results, accumulated, changing };
+        let boundary = Boundary { parameters, results, accumulated, changing, is_outermost: false };
         let Pullback { forward, backward, saved } = transpose(self.rewriter, body, activity, &boundary)?;
 
         let (carries, reads) = known.split_at(changing);

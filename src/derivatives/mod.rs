@@ -73,6 +73,7 @@ fn reverse(outer: &Rewriter, problem: &Problem, graph: &Region) -> Result<Pullba
         results: roles(results, graph.results.len()),
         accumulated: Vec::new(),
         changing: 0,
+        is_outermost: true,
     };
     backward::transpose(outer, graph, analysis.top(), &boundary)
 }

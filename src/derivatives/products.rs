@@ -21,8 +21,8 @@ impl Forward<'_> {
 }
 
 impl Backward<'_, '_> {
-    /// Gives the linear operand what `share` makes of its position and the other operand. That runs in the product's
-    /// own type, which may be wider than the operands'.
+    /// Gives the linear operand what `share` makes of its position and the other operand. That runs in the
+    /// cotangent's type, which may be wider than the operands'.
     fn through_product(
         &mut self,
         operands: &[ValueId],
@@ -30,12 +30,8 @@ impl Backward<'_, '_> {
         share: impl FnOnce(&mut Rewriter, usize, ValueId) -> Result<ValueId>,
     ) -> Result<()> {
         let side = usize::from(self.is_linear(operands[1]));
-        let (other, element) = (self.known.one(operands[1 - side]), self.graph.shape(operands[side]).element);
-        self.give(operands[side], |rewriter| {
-            let other = rewriter.convert(other, rewriter.element(cotangent))?;
-            let share = share(rewriter, side, other)?;
-            rewriter.convert(share, element)
-        })
+        let other = self.rewriter.convert_like(self.known.one(operands[1 - side]), cotangent)?;
+        self.give(operands[side], |rewriter| share(rewriter, side, other))
     }
 
     pub fn dot(&mut self, operands: &[ValueId], axes: &DotAxes, cotangent: ValueId) -> Result<()> {
@@ -61,6 +57,7 @@ impl Backward<'_, '_> {
     }
 
     pub fn convolution(&mut self, operands: &[ValueId], convolution: &Convolution, cotangent: ValueId) -> Result<()> {
+        let convolution = &Convolution { element: self.rewriter.element(cotangent), ..convolution.clone() };
         let inputs = pick(&self.graph.shape(operands[0]).dimensions, &convolution.axes.input_spatial);
         let results = pick(&self.rewriter.dimensions(cotangent), &convolution.axes.output_spatial);
         self.through_product(operands, cotangent, |rewriter, side, other| match side {

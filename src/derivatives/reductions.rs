@@ -8,9 +8,11 @@ use smallvec::smallvec;
 use super::backward::{Backward, not_linear};
 use super::forward::{Duals, Forward};
 use crate::error::Result;
-use crate::interpreter::{associative_op, is_log_add_exp};
-use crate::ir::{BinaryOp, Direction, Elementwise, Op, Padding, Region, SliceAxis, ValueId, Values, Window, dilated};
-use crate::passes::shorthand::{is_scalar_formula, span};
+use crate::ir::{
+    BinaryOp, Direction, Elementwise, Op, Padding, Region, SliceAxis, ValueId, Values, Window, associative_op, dilated,
+    is_log_add_exp, is_scalar_formula,
+};
+use crate::passes::shorthand::span;
 use crate::passes::{Rewriter, ignores_order, is_plain, operations};
 use crate::tensor::{Dimensions, other_axes, pick};
 
@@ -47,11 +49,12 @@ impl Forward<'_> {
                 let (rewriter, dimensions) = (&mut *this.rewriter, &this.graph.shape(this.node.operands[0]).dimensions);
                 let extreme = rewriter.broadcast(results[0], dimensions, &other_axes(dimensions.len(), axes))?;
                 let [ties, terms] = rewriter.formulas([array, extreme, tangent], |[array, extreme, tangent]| {
-                    let ties = array.eq(extreme).convert(array.element());
-                    [ties, tangent * ties]
+                    let ties = array.eq(extreme).convert(array.element().accumulator());
+                    [ties, tangent.convert(ties.element()) * ties]
                 })?;
                 let (total, count) = (rewriter.sum(terms, axes)?, rewriter.sum(ties, axes)?);
-                rewriter.binary(BinaryOp::Divide, total, count)
+                let mean = rewriter.binary(BinaryOp::Divide, total, count)?;
+                rewriter.convert_like(mean, array)
             }),
             Reducer::Associative => {
                 self.through(|rewriter, operands, _| rewriter.reduce_by_halves(axes, reducer, operands))
@@ -161,40 +164,27 @@ impl Backward<'_, '_> {
         self.give(operand, |rewriter| rewriter.broadcast(cotangent, dimensions, &other_axes(dimensions.len(), axes)))
     }
 
-    pub fn window_sum(
-        &mut self,
-        operands: &[ValueId],
-        window: &Window,
-        adder: &Region,
-        cotangent: ValueId,
-    ) -> Result<()> {
-        let (inputs, zero) = (&self.graph.shape(operands[0]).dimensions, self.known.one(operands[1]));
+    pub fn window_sum(&mut self, operand: ValueId, window: &Window, cotangent: ValueId) -> Result<()> {
+        let inputs = &self.graph.shape(operand).dimensions;
         let window = transposed_window(window, inputs, &self.rewriter.dimensions(cotangent)).into();
-        let op = Op::ReduceWindow { window, reducer: adder.clone() };
-        self.give(operands[0], |rewriter| rewriter.emit_one(op, &[cotangent, zero]))
+        self.give(operand, |rewriter| rewriter.add_up(cotangent, |reducer| Op::ReduceWindow { window, reducer }))
     }
 
-    pub fn running_sum(
-        &mut self,
-        operands: &[ValueId],
-        axis: usize,
-        reverse: bool,
-        adder: &Region,
-        cotangent: ValueId,
-    ) -> Result<()> {
-        let (op, zero) = (Op::Scan { axis, reverse: !reverse, reducer: adder.clone() }, self.known.one(operands[1]));
-        self.give(operands[0], |rewriter| rewriter.emit_one(op, &[cotangent, zero]))
+    pub fn running_sum(&mut self, operand: ValueId, axis: usize, reverse: bool, cotangent: ValueId) -> Result<()> {
+        self.give(operand, |rewriter| {
+            rewriter.add_up(cotangent, |reducer| Op::Scan { axis, reverse: !reverse, reducer })
+        })
     }
 
     /// The transpose of [`Forward::pool`].
     pub fn pool(&mut self, operands: &[ValueId], window: &Window, reducer: &Region, cotangent: ValueId) -> Result<()> {
-        let (array, zero) = (self.known.one(operands[0]), self.known.one(operands[3]));
+        let (array, zero) = (self.rewriter.widen(self.known.one(operands[0]))?, self.rewriter.zero_for(cotangent)?);
         let comparison =
             operations(reducer).find(|node| matches!(node.op, Op::Elementwise(Elementwise::Compare { .. })));
         let comparison = comparison.ok_or_else(|| not_linear("reduce_window"))?;
         self.give(operands[1], |rewriter| {
             let select =
-                rewriter.region(rewriter.shapes(&[zero; 2]), |inner, pair| inner.copy(reducer, comparison, pair))?;
+                rewriter.region(rewriter.shapes(&[zero; 2]), |inner, pair| inner.emit(comparison.op.clone(), pair))?;
             let op = Op::SelectAndScatter { window: window.clone().into(), select, scatter: rewriter.adder(zero)? };
             rewriter.emit_one(op, &[array, cotangent, zero])
         })

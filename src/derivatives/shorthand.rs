@@ -22,6 +22,15 @@ impl Rewriter {
         self.integer(self.element(value), 0)
     }
 
+    pub fn convert_like(&mut self, value: ValueId, pattern: ValueId) -> Result<ValueId> {
+        self.convert(value, self.element(pattern))
+    }
+
+    /// A value in the type in which its sums are kept.
+    pub fn widen(&mut self, value: ValueId) -> Result<ValueId> {
+        self.convert(value, self.element(value).accumulator())
+    }
+
     pub fn add_to(&mut self, sum: Option<ValueId>, term: ValueId) -> Result<ValueId> {
         sum.map_or(Ok(term), |sum| self.binary(BinaryOp::Add, sum, term))
     }
@@ -32,12 +41,18 @@ impl Rewriter {
         self.region(scalars, |inner, pair| Ok(smallvec![inner.binary(BinaryOp::Add, pair[0], pair[1])?]))
     }
 
+    /// Applies to `value` the reduction that `op` makes of an adder, from zero.
+    pub fn add_up(&mut self, value: ValueId, op: impl FnOnce(Region) -> Op) -> Result<ValueId> {
+        let zero = self.zero_for(value)?;
+        self.emit_one(op(self.adder(value)?), &[value, zero])
+    }
+
     pub fn sum(&mut self, value: ValueId, axes: &[usize]) -> Result<ValueId> {
         if axes.is_empty() {
-            return Ok(value);
+            Ok(value)
+        } else {
+            self.add_up(value, |reducer| Op::Reduce { axes: axes.into(), reducer })
         }
-        let zero = self.zero_for(value)?;
-        self.emit_one(Op::Reduce { axes: axes.into(), reducer: self.adder(value)? }, &[value, zero])
     }
 
     /// Undoes a transpose by `permutation`.

@@ -6,6 +6,7 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Graph, Op};
+use crate::text::joined;
 
 pub fn draw(name: &str, graph: &Graph) -> String {
     let mut text = format!("digraph \"{}\" {{\n  node [shape=box, fontname=monospace];\n", escape(name));
@@ -18,8 +19,8 @@ pub fn draw(name: &str, graph: &Graph) -> String {
         let _ = writeln!(text, "  subgraph cluster_{number} {{\n    results_{number} [label=results, shape=ellipse];");
         for (id, node) in graph.nodes() {
             let vertex = format!("op_{number}_{}", id.index());
-            let shapes: Vec<String> = graph.shapes(&node.results).map(ToString::to_string).collect();
-            let label = escape(&format!("{}\n{}\n{}", node.op.name(), shapes.join(", "), node.origin));
+            let shapes = joined(graph.shapes(&node.results));
+            let label = escape(&format!("{}\n{}\n{}", node.op.name(), shapes, node.origin));
             let shape = if matches!(node.op, Op::Parameter(_)) { ", shape=ellipse" } else { "" };
             let _ = writeln!(text, "    {vertex} [label=\"{label}\"{shape}];");
             for &operand in &node.operands {

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::ir::Signature;
 use crate::tensor::npz::{self, Arrays, Entries};
 use crate::tensor::{ArrayShape, Tensor, Weights};
+use crate::text::joined;
 
 impl Signature {
     /// Reads one tensor for each array among the parameters, from `.npz`, `.npy` and `.safetensors` files.
@@ -118,7 +119,7 @@ fn unmatched(missing: &[&(String, &ArrayShape)], named: &Entries) -> Error {
 fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
     const SHOWN: usize = 6;
     let count = items.len();
-    let first = items.take(SHOWN).collect::<Vec<_>>().join(", ");
+    let first = joined(items.take(SHOWN));
     match count {
         0 => "none".to_owned(),
         1..=SHOWN => first,

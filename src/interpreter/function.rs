@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::view::build_arrays;
 use super::{Host, Scalar, elementwise};
 use crate::error::Result;
-use crate::ir::{Graph, Op};
+use crate::ir::{Graph, Op, is_scalar_formula};
 use crate::tensor::{ArrayShape, Tensor};
 
 pub type Scalars = SmallVec<[Scalar; 2]>;
@@ -22,11 +22,11 @@ pub struct Function<'a> {
 
 impl<'a> Function<'a> {
     pub fn new(graph: &'a Graph, whole: &'a [Tensor]) -> Self {
-        let is_plain = graph.nodes().all(|(_, node)| {
-            matches!(node.op, Op::Parameter(_) | Op::Constant(_) | Op::Elementwise(_))
-                && graph.shape(node.results[0]).rank() == 0
-        });
-        Self { graph, whole, registers: is_plain.then(|| vec![Scalar::from_bool(false); graph.value_count()]) }
+        Self {
+            graph,
+            whole,
+            registers: is_scalar_formula(graph).then(|| vec![Scalar::from_bool(false); graph.value_count()]),
+        }
     }
 
     pub fn call(&mut self, arguments: impl IntoIterator<Item = Scalar>, host: &mut dyn Host) -> Result<Scalars> {

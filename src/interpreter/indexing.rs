@@ -41,7 +41,7 @@ pub fn gather(
     shape: &ArrayShape,
 ) -> Result<Tensor> {
     let (source, target) = (View::of(operand.shape()), View::of(shape));
-    let window = View { sizes: slice_sizes.into(), ..source.clone() }.along(&window_axes(&source, axes));
+    let window = View { sizes: slice_sizes.into(), ..source.clone() }.along(&axes.spanned(source.sizes.len()));
     let (batches, target_window) = (target.without(&axes.window), target.along(&axes.window));
     Tensor::build(shape.clone(), |bytes| {
         for (batch, starts) in batches.positions().zip(window_starts(indices, axes, operand.shape().rank())) {
@@ -60,7 +60,7 @@ pub fn scatter(operands: &[Tensor], axes: &GatherAxes, update: &Graph, host: &mu
     let (target, source) = (View::of(arrays[0].shape()), View::of(updates[0].shape()));
     let (batches, source_window) = (source.without(&axes.window), source.along(&axes.window));
     let mut sizes = Dimensions::from_elem(1, target.sizes.len());
-    let spanned = window_axes(&target, axes);
+    let spanned = axes.spanned(target.sizes.len());
     spanned.iter().zip(&source_window.sizes).for_each(|(&axis, &size)| sizes[axis] = size);
     let window = View { sizes, ..target.clone() };
 
@@ -85,11 +85,6 @@ pub fn scatter(operands: &[Tensor], axes: &GatherAxes, update: &Graph, host: &mu
         }
         Ok(())
     })
-}
-
-/// The axes of the indexed array along which a window runs.
-fn window_axes(array: &View, axes: &GatherAxes) -> Dimensions {
-    array.other_axes(&[&axes.collapsed[..], &axes.operand_batching].concat())
 }
 
 /// Where each window starts in an array of `rank` axes, in range or not, in row-major order of the indices.

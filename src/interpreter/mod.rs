@@ -25,7 +25,6 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 pub use self::check::check;
-pub use self::reduction::{associative_op, is_log_add_exp};
 pub use self::scalar::Scalar;
 pub use self::sum::ORDERED_TERMS;
 pub use self::view::index_of;

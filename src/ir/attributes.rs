@@ -1,5 +1,6 @@
 //! The attributes of ops that move data, slide windows and contract axes.
 
+use crate::limits::RANK;
 use crate::tensor::{Axes, Dimensions, ElementType, other_axes};
 
 /// What a slice takes along one axis: `start`, `start + stride`, ... up to but not including `limit`.
@@ -22,6 +23,13 @@ pub struct PadAxis {
     pub high: i64,
     /// Elements added between neighbours.
     pub interior: usize,
+}
+
+/// The low and the high amount, with nothing between the elements.
+impl From<(i64, i64)> for PadAxis {
+    fn from((low, high): (i64, i64)) -> Self {
+        Self { low, high, interior: 0 }
+    }
 }
 
 /// The dimension numbers of a gather or a scatter, which mirror each other.
@@ -61,6 +69,18 @@ pub struct DotAxes {
     pub rhs_contracting: Axes,
 }
 
+impl DotAxes {
+    /// Sums over these pairs of axes, with no batching.
+    pub fn contracting(lhs: impl IntoIterator<Item = usize>, rhs: impl IntoIterator<Item = usize>) -> Self {
+        Self { lhs_contracting: Axes::from_iter(lhs), rhs_contracting: Axes::from_iter(rhs), ..Self::default() }
+    }
+
+    /// Makes one product for each index along these pairs of axes.
+    pub fn batching(self, lhs: impl IntoIterator<Item = usize>, rhs: impl IntoIterator<Item = usize>) -> Self {
+        Self { lhs_batching: Axes::from_iter(lhs), rhs_batching: Axes::from_iter(rhs), ..self }
+    }
+}
+
 /// How a window's input is padded.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -89,6 +109,23 @@ pub struct Window {
 }
 
 impl Window {
+    /// A window with no dilation.
+    pub fn new(
+        sizes: impl IntoIterator<Item = usize>,
+        strides: impl IntoIterator<Item = usize>,
+        padding: Padding,
+    ) -> Self {
+        let sizes = Dimensions::from_iter(sizes);
+        let ones = Dimensions::from_elem(1, sizes.len());
+        Self {
+            sizes,
+            strides: strides.into_iter().collect(),
+            base_dilations: ones.clone(),
+            window_dilations: ones,
+            padding,
+        }
+    }
+
     /// The low and high padding of the window's `axis`, over an input of `size` elements.
     pub(crate) fn padding_amounts(&self, axis: usize, size: usize) -> (i64, i64) {
         match &self.padding {
@@ -131,6 +168,42 @@ pub struct ConvolutionAxes {
     pub output_feature: usize,
     /// The result's axis for each of `input_spatial`.
     pub output_spatial: Axes,
+}
+
+// No array has more than `RANK` axes, so the shape rule refuses a rank that is cut to that too.
+impl ConvolutionAxes {
+    /// For two spatial axes, NCHW arrays and an OIHW kernel.
+    pub fn features_first(spatial_rank: usize) -> Self {
+        let spatial_rank = spatial_rank.min(RANK);
+        let spatial: Axes = (2..spatial_rank + 2).collect();
+        Self {
+            input_batch: 0,
+            input_feature: 1,
+            input_spatial: spatial.clone(),
+            kernel_output_feature: 0,
+            kernel_input_feature: 1,
+            kernel_spatial: spatial.clone(),
+            output_batch: 0,
+            output_feature: 1,
+            output_spatial: spatial,
+        }
+    }
+
+    /// For two spatial axes, NHWC arrays and an HWIO kernel.
+    pub fn features_last(spatial_rank: usize) -> Self {
+        let spatial_rank = spatial_rank.min(RANK);
+        Self {
+            input_batch: 0,
+            input_spatial: (1..=spatial_rank).collect(),
+            input_feature: spatial_rank + 1,
+            kernel_spatial: (0..spatial_rank).collect(),
+            kernel_input_feature: spatial_rank,
+            kernel_output_feature: spatial_rank + 1,
+            output_batch: 0,
+            output_spatial: (1..=spatial_rank).collect(),
+            output_feature: spatial_rank + 1,
+        }
+    }
 }
 
 /// Operands: the input and the kernel, of one element type, which is converted to `element` before multiplying.

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::Module;
 use super::ir::{Access, Address, Callee, Function, Inst, Memory, Special, Terminator, Type, Value};
+use crate::text::joined;
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -112,7 +113,7 @@ impl Function {
 }
 
 fn list<T>(items: &[T], show: impl Fn(&T) -> String) -> String {
-    items.iter().map(show).collect::<Vec<_>>().join(", ")
+    joined(items.iter().map(show))
 }
 
 /// The name of a variant, in snake case.

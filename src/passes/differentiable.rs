@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use super::context::Context;
 use super::rewriter::Rewriter;
-use super::shorthand::{is_scalar_formula, is_view};
-use crate::ir::{Op, ValueId};
+use super::shorthand::is_view;
+use crate::ir::{Op, ValueId, is_scalar_formula};
 use crate::origin::Origin;
 use crate::tensor::ArrayShape;
 

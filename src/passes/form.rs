@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::shorthand::is_scalar_formula;
 use crate::error::{Error, Result};
-use crate::ir::{BinaryOp, Elementwise, Graph, Node, Op, Padding, Region, UnaryOp, ValueId, Window};
+use crate::ir::{BinaryOp, Elementwise, Graph, Node, Op, Padding, Region, UnaryOp, ValueId, Window, is_scalar_formula};
 
 pub fn check(top: &Region) -> Result<()> {
     for graph in graphs_in(top) {

@@ -38,7 +38,6 @@ mod tests;
 
 pub use self::form::is_plain;
 pub use self::formula::Term;
-pub use self::range::Range;
 pub use self::rewriter::{Copies, Rewriter, Shapes, operations};
 pub use self::simplify::ignores_order;
 use crate::error::{Error, Result};

@@ -29,8 +29,10 @@ impl Range {
 
     pub fn of(element: ElementType) -> Self {
         match element.kind() {
-            ElementKind::Pred | ElementKind::Unsigned => Self::new(0, (1 << element.bits()) - 1),
-            ElementKind::Signed => Self::new(-1 << (element.bits() - 1), (1 << (element.bits() - 1)) - 1),
+            ElementKind::Pred | ElementKind::Unsigned | ElementKind::Signed => {
+                let (low, high) = element.integers().into_inner();
+                Self { low, high }
+            }
             ElementKind::Float | ElementKind::Complex => Self::UNBOUNDED,
         }
     }

@@ -14,14 +14,6 @@ pub fn elementwise(graph: &Graph, value: ValueId) -> Option<(Elementwise, &[Valu
     if let Op::Elementwise(op) = node.op { Some((op, &node.operands)) } else { None }
 }
 
-/// Whether a region is a formula on single elements, which can be applied to whole arrays.
-pub fn is_scalar_formula(region: &Graph) -> bool {
-    region.nodes().all(|(_, node)| {
-        matches!(node.op, Op::Parameter(_) | Op::Constant(_) | Op::Elementwise(_))
-            && region.shape(node.results[0]).rank() == 0
-    })
-}
-
 /// Whether an op only changes where the elements of its one operand are found.
 pub fn is_view(op: &Op) -> bool {
     matches!(op, Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Reverse(_) | Op::Slice(_))

@@ -1,6 +1,7 @@
 //! The types that an array's elements can have.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
@@ -112,6 +113,17 @@ impl ElementType {
             Self::C128 => Self::F64,
             other => other,
         }
+    }
+
+    /// The type in which long sums of this one are kept: `f32` for the half-precision floats, and otherwise itself.
+    pub(crate) const fn accumulator(self) -> Self {
+        if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self }
+    }
+
+    /// The values of an integer type, or of a boolean as 0 and 1.
+    pub(crate) fn integers(self) -> RangeInclusive<i128> {
+        let least = if self.kind() == ElementKind::Signed { -1 << (self.bits() - 1) } else { 0 };
+        least..=least + (1 << self.bits()) - 1
     }
 
     /// The type in which products of such factors are summed, for a result of type `result`. That is `result`

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{Element, ElementType};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::text::joined;
 
 /// One size for each axis.
 pub type Dimensions = SmallVec<[usize; 4]>;
@@ -172,7 +173,7 @@ impl fmt::Display for Shape {
         match self {
             Self::Array(array) => write!(f, "{array}"),
             Self::Tuple(elements) => {
-                write!(f, "({})", elements.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+                write!(f, "({})", joined(elements))
             }
             Self::Token => f.write_str("token"),
         }

@@ -4,8 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may use those before it.
-const LAYERS: &str = "origin error status limits files threads logger tensor ir computation interpreter passes \
+const LAYERS: &str = "text origin error status limits files threads logger tensor ir computation interpreter passes \
                       derivatives builder stablehlo plan kernel codegen cache runtime facade compare explain";
+
+/// Parts that must not name an earlier one.
+const STRANGERS: [(&str, &str); 4] =
+    [("builder", "passes"), ("stablehlo", "passes"), ("runtime", "passes"), ("compare", "plan")];
 
 /// The files of a module, without those of its unit tests, which may use anything.
 fn sources(module: &Path) -> Vec<PathBuf> {
@@ -27,12 +31,17 @@ fn no_layer_uses_a_later_one() {
             let text = fs::read_to_string(&path).unwrap();
             let code = text.lines().take_while(|&line| line != "mod tests {");
             for line in code.filter(|line| !line.trim_start().starts_with("//")) {
-                let mut used = line.split("crate::").skip(1).filter_map(|rest| rest.split([':', ';', ')']).next());
-                if used.any(|module| !layers[..=height].contains(&module)) {
+                let paths = line.split("crate::").skip(1).filter_map(|rest| rest.split([':', ';', ')']).next());
+                let mut used = paths.flat_map(|path| path.trim_matches(['{', '}']).split(", "));
+                if used.any(|module| !layers[..=height].contains(&module) || STRANGERS.contains(&(layer, module))) {
                     faults.push(format!("{}: {line}", path.display()));
                 }
             }
         }
     }
-    assert!(faults.is_empty(), "these name a later layer, or go through the crate's root:\n{}", faults.join("\n"));
+    assert!(
+        faults.is_empty(),
+        "these name a layer that they must not, or go through the crate's root:\n{}",
+        faults.join("\n")
+    );
 }

@@ -7,7 +7,6 @@ use super::axes::place;
 use crate::builder::{Operand, Value};
 use crate::error::{Error, Result};
 use crate::ir::{GatherAxes, Op, SliceAxis};
-use crate::passes::Range;
 use crate::tensor::{ArrayShape, Axes, Dimensions, ElementKind, ElementType};
 
 /// # Indexing
@@ -70,7 +69,7 @@ impl<'b> Value<'b> {
             let [mut indices] = self.builder.alike("take", [indices.into()])?;
             let (size, index_shape) = (shape.dimensions[axis], indices.array("take")?);
             if index_shape.element.kind() == ElementKind::Signed {
-                if size as i128 > Range::of(index_shape.element).high {
+                if !index_shape.element.integers().contains(&(size as i128)) {
                     indices = indices.convert(ElementType::I64);
                 }
                 indices = indices.lt(0).select(indices + size, indices);

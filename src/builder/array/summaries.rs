@@ -4,7 +4,6 @@ use super::{AxisIndex, AxisList, index_type};
 use crate::builder::Value;
 use crate::error::{Error, Result};
 use crate::ir::Direction;
-use crate::passes::Range;
 use crate::tensor::{ArrayShape, ElementKind, ElementType, other_axes};
 
 /// # Sums and extremes
@@ -117,10 +116,12 @@ impl Value<'_> {
             ElementKind::Complex => {
                 Err(Error::invalid_program(format!("{op}: the elements of {shape} have no least or greatest")))
             }
-            ElementKind::Signed | ElementKind::Unsigned => match Range::of(element) {
-                Range { high, .. } if greatest => builder.scalar_of(op, high as u64, element),
-                Range { low, .. } => builder.scalar_of(op, low as i64, element),
-            },
+            ElementKind::Signed | ElementKind::Unsigned if greatest => {
+                builder.scalar_of(op, *element.integers().end() as u64, element)
+            }
+            ElementKind::Signed | ElementKind::Unsigned => {
+                builder.scalar_of(op, *element.integers().start() as i64, element)
+            }
         }
     }
 
@@ -133,8 +134,7 @@ impl Value<'_> {
             if !shape.element.is_float() {
                 return Err(Error::invalid_program(format!("{op}: takes floats, not {shape}; `convert` it first")));
             }
-            let working = if shape.element.bits() < 32 { ElementType::F32 } else { shape.element };
-            Ok(formula(self.convert(working))?.convert(shape.element))
+            Ok(formula(self.convert(shape.element.accumulator()))?.convert(shape.element))
         })
     }
 }

@@ -6,9 +6,10 @@ mod spectral;
 
 use self::matrix::{Matrix, Number};
 use super::Scalar;
+use super::view::build_arrays;
 use crate::error::Result;
 use crate::ir::{Linalg, Transposition};
-use crate::tensor::{ArrayShape, Storage, Tensor};
+use crate::tensor::{ArrayShape, Tensor};
 
 /// One item's results, of which a status of 0 may be left out; or the status of a failure, whose results are NaN.
 type Outcome = Result<Vec<Matrix>, usize>;
@@ -17,29 +18,30 @@ pub fn evaluate(op: &Linalg, operands: &[Tensor], shapes: &[&ArrayShape]) -> Res
     let main = operands[op.main_operand()].shape();
     let batch = &main.dimensions[..main.rank() - 2];
     let items: usize = batch.iter().product();
-    let mut results = shapes.iter().map(|shape| Storage::zeroed(shape.bytes())).collect::<Result<Vec<_>>>()?;
-    for item in 0..items {
-        let read = |tensor: &Tensor| {
-            let sizes = &tensor.shape().dimensions[batch.len()..];
-            let (rows, columns) = (if sizes.len() == 2 { sizes[0] } else { 1 }, sizes[sizes.len() - 1]);
-            Matrix::new(rows, columns, |row, column| {
-                Number(Scalar::at(tensor, (item * rows + row) * columns + column).complex())
-            })
-        };
-        let outcome = compute(*op, &operands.iter().map(read).collect::<Vec<_>>(), main.element.is_complex());
-        for (number, (shape, result)) in shapes.iter().zip(&mut results).enumerate() {
-            let count = shape.element_count() / items;
-            for position in 0..count {
-                let Number(value) = match &outcome {
-                    Ok(matrices) => matrices.get(number).map_or(Number::ZERO, |matrix| matrix.elements[position]),
-                    Err(status) if shape.element.is_integer() => Number::real(*status as f64),
-                    Err(_) => Number::NAN,
-                };
-                Scalar::from_complex(shape.element, value).write(result.bytes_mut(), item * count + position);
+    build_arrays(shapes, |results| {
+        for item in 0..items {
+            let read = |tensor: &Tensor| {
+                let sizes = &tensor.shape().dimensions[batch.len()..];
+                let (rows, columns) = (if sizes.len() == 2 { sizes[0] } else { 1 }, sizes[sizes.len() - 1]);
+                Matrix::new(rows, columns, |row, column| {
+                    Number(Scalar::at(tensor, (item * rows + row) * columns + column).complex())
+                })
+            };
+            let outcome = compute(*op, &operands.iter().map(read).collect::<Vec<_>>(), main.element.is_complex());
+            for (number, (shape, result)) in shapes.iter().zip(&mut *results).enumerate() {
+                let count = shape.element_count() / items;
+                for position in 0..count {
+                    let Number(value) = match &outcome {
+                        Ok(matrices) => matrices.get(number).map_or(Number::ZERO, |matrix| matrix.elements[position]),
+                        Err(status) if shape.element.is_integer() => Number::real(*status as f64),
+                        Err(_) => Number::NAN,
+                    };
+                    Scalar::from_complex(shape.element, value).write(result, item * count + position);
+                }
             }
         }
-    }
-    Ok(shapes.iter().zip(results).map(|(&shape, storage)| Tensor::from_storage(shape.clone(), storage)).collect())
+        Ok(())
+    })
 }
 
 fn compute(op: Linalg, operands: &[Matrix], is_complex: bool) -> Outcome {

@@ -1,11 +1,13 @@
 //! The constraints that several rules share.
 
 use std::borrow::Borrow;
+use std::fmt::Display;
 
 use crate::error::{Error, Result};
 use crate::ir::Region;
 use crate::limits::{ARRAY_BYTES, RANK, exceeded};
 use crate::tensor::{ArrayShape, ElementType};
+use crate::text::joined;
 
 /// Axes of size 0 count as 1, because the strides of an empty array are worked out like any other's.
 fn span_bytes(element: ElementType, dimensions: &[usize]) -> usize {
@@ -37,8 +39,8 @@ pub fn exactly<'a, const N: usize>(operands: &[&'a ArrayShape]) -> Result<[&'a A
 }
 
 /// Shapes as `(f32[2], s32[])`.
-pub fn list(shapes: impl IntoIterator<Item: ToString>) -> String {
-    format!("({})", shapes.into_iter().map(|shape| shape.to_string()).collect::<Vec<_>>().join(", "))
+pub fn list(shapes: impl IntoIterator<Item: Display>) -> String {
+    format!("({})", joined(shapes))
 }
 
 pub fn same_element(first: &ArrayShape, second: &ArrayShape) -> Result<()> {
@@ -118,13 +120,13 @@ pub fn scalars(arrays: &[&ArrayShape]) -> impl Iterator<Item = ArrayShape> + Clo
 }
 
 /// Shapes that can be compared, and then listed if they differ.
-pub trait Expected: Iterator<Item: Borrow<ArrayShape> + ToString> + Clone {
+pub trait Expected: Iterator<Item: Borrow<ArrayShape> + Display> + Clone {
     fn matches<'a>(&self, mut actual: impl Iterator<Item = &'a ArrayShape>) -> bool {
         self.clone().all(|shape| actual.next() == Some(shape.borrow())) && actual.next().is_none()
     }
 }
 
-impl<I: Iterator<Item: Borrow<ArrayShape> + ToString> + Clone> Expected for I {}
+impl<I: Iterator<Item: Borrow<ArrayShape> + Display> + Clone> Expected for I {}
 
 pub fn takes(what: &str, region: &Region, expected: impl Expected) -> Result<()> {
     let actual = region.shapes(&region.parameters);

@@ -13,9 +13,8 @@ use smallvec::smallvec;
 
 use super::form::is_plain;
 use super::rewriter::{Rewriter, Shapes};
-use super::shorthand::is_scalar_formula;
 use crate::error::Result;
-use crate::ir::{Elementwise, Op, UnaryOp, ValueId, Values};
+use crate::ir::{Elementwise, Op, UnaryOp, ValueId, Values, is_scalar_formula};
 use crate::tensor::ElementType;
 
 impl Rewriter {

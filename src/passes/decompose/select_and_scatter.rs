@@ -4,9 +4,8 @@ use smallvec::smallvec;
 
 use super::window::split_padding;
 use crate::error::Result;
-use crate::ir::{GatherAxes, Op, PadAxis, Region, ValueId, Values, Window};
+use crate::ir::{GatherAxes, Op, PadAxis, Region, ValueId, Values, Window, is_scalar_formula};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::is_scalar_formula;
 use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, row_major_strides};
 
 /// Up to this many windows over one element, it is faster for each element to ask them all than to scatter.

@@ -276,6 +276,11 @@ impl Rewriter {
         sizes
     }
 
+    /// The last place along `axis` at which a window fits in `array`, and that an `index` can name.
+    pub fn last_start(&self, array: ValueId, sizes: &[usize], axis: usize, index: ElementType) -> i128 {
+        Range::of(index).high.min((self.shape(array).dimensions[axis] - sizes[axis]) as i128)
+    }
+
     /// Whether a window lies within `array`, given its starts on some of the axes.
     pub fn window_fits(
         &mut self,
@@ -285,8 +290,7 @@ impl Rewriter {
     ) -> Result<ValueId> {
         let mut fits = None;
         for (axis, start) in starts {
-            let last =
-                Range::of(self.element(start)).high.min((self.shape(array).dimensions[axis] - sizes[axis]) as i128);
+            let last = self.last_start(array, sizes, axis, self.element(start));
             let inside = self.formula([start], |[start]| start.ge(0) & start.le(last))?;
             fits = Some(fits.map_or(Ok(inside), |fits| self.binary(BinaryOp::And, fits, inside))?);
         }

@@ -6,9 +6,9 @@ use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{BinaryOp, Direction, Elementwise, GatherAxes, Graph, Op, Region, ValueId, Values};
+use crate::ir::{BinaryOp, Direction, Elementwise, GatherAxes, Graph, Op, Region, ValueId, Values, is_scalar_formula};
 use crate::passes::rewriter::{Rewriter, operations};
-use crate::passes::shorthand::{elementwise, is_scalar_formula};
+use crate::passes::shorthand::elementwise;
 use crate::passes::simplify::mirrored;
 use crate::tensor::{ArrayShape, Axes, ElementKind, ElementType, other_axes};
 

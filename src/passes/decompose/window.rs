@@ -3,10 +3,9 @@
 use smallvec::smallvec;
 
 use crate::error::Result;
-use crate::interpreter::{ORDERED_TERMS, is_log_add_exp};
-use crate::ir::{Op, PadAxis, Padding, Region, ValueId, Values, Window};
+use crate::interpreter::ORDERED_TERMS;
+use crate::ir::{Op, PadAxis, Padding, Region, ValueId, Values, Window, is_log_add_exp, is_scalar_formula};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::is_scalar_formula;
 use crate::passes::simplify::ignores_order;
 
 /// The padding of an array whose `axes` the window slides along, and the window over the padded array.

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::ir::{DotAxes, Elementwise, Op, PadAxis, Region, ValueId, Window};
 use crate::passes::rewriter::Rewriter;
 use crate::passes::shorthand::elementwise;
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, other_axes, pick};
+use crate::tensor::{ArrayShape, Axes, Dimensions, other_axes, pick};
 
 impl Rewriter {
     pub(super) fn simplify_dot(&mut self, operands: &[ValueId], axes: &DotAxes, shape: &ArrayShape) -> Simpler {
@@ -44,7 +44,7 @@ impl Rewriter {
             *side = self.broadcast(converted, &shape.dimensions, &places)?;
         }
         // Even a sum of one term starts from +0, and that of 16-bit floats is rounded only at its end.
-        let wide = if shape.element.is_float() && shape.element.bits() < 32 { ElementType::F32 } else { shape.element };
+        let wide = shape.element.accumulator();
         self.formula(sides, |[lhs, rhs]| (lhs.convert(wide) * rhs.convert(wide) + 0).convert(shape.element))
     }
 

@@ -5,7 +5,7 @@ use crate::ir::{BinaryOp, Convolution, DotAxes, Graph, Node, Op, Window};
 use crate::plan::expr::{Expr, ExprIds};
 use crate::plan::index::Index;
 use crate::plan::nest::{Combiner, Fold, Role};
-use crate::tensor::{Dimensions, ElementType};
+use crate::tensor::Dimensions;
 
 /// Up to this many terms make an ordinary expression, which takes them in index order.
 pub const UNROLLED_TERMS: usize = 16;
@@ -96,10 +96,8 @@ impl NestBuilder<'_> {
 
     /// How an op combines its terms, and the values that it starts from, in the types that it accumulates in.
     fn start(&mut self, node: &Node, first_is_used: bool) -> (Combiner, ExprIds) {
-        let widened =
-            |element| if matches!(element, ElementType::F16 | ElementType::BF16) { ElementType::F32 } else { element };
         let Some(reducer) = node.op.regions().pop() else {
-            let zero = self.nest.exprs.push(Expr::Constant(0), widened(self.element_type(node.results[0])));
+            let zero = self.nest.exprs.push(Expr::Constant(0), self.element_type(node.results[0]).accumulator());
             return (Combiner::Dot, smallvec::smallvec![zero]);
         };
         let mut initial: ExprIds =
@@ -109,8 +107,8 @@ impl NestBuilder<'_> {
             let element = self.element_type(node.results[0]);
             // Zero has no bit set in any type, and lowering knows a sum that starts from it.
             initial[0] = match self.nest.exprs.get(initial[0]) {
-                Expr::Constant(0) => self.nest.exprs.push(Expr::Constant(0), widened(element)),
-                _ => self.nest.exprs.convert(initial[0], widened(element)),
+                Expr::Constant(0) => self.nest.exprs.push(Expr::Constant(0), element.accumulator()),
+                _ => self.nest.exprs.convert(initial[0], element.accumulator()),
             };
         }
         (combiner, initial)

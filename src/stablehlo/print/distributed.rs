@@ -1,11 +1,12 @@
 //! Prints feeds and collectives, with the tokens, reducers and channels that StableHLO wants them to have.
 
 use super::ops::Statement;
-use super::spelling::{array_type, joined, list};
+use super::spelling::{array_type, list};
 use crate::ir::{
     Channel, Collective, Combiner, Distributed, Elementwise, Graph, GroupScope, Op, Region, ReplicaGroups,
 };
 use crate::tensor::ArrayShape;
+use crate::text::joined;
 
 const TOKEN: &str = "!stablehlo.token";
 

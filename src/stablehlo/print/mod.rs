@@ -10,13 +10,14 @@ mod spelling;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use self::spelling::{MOST_LISTED, array_type, joined, quoted, symbol, value_type};
+use self::spelling::{MOST_LISTED, array_type, quoted, symbol, value_type};
 use super::Attachments;
 use crate::error::Result;
 use crate::ir::{Donation, Graph, Op, Program, Region, ValueId};
 use crate::limits;
 use crate::origin::Origin;
 use crate::tensor::{Shape, Tensor};
+use crate::text::joined;
 
 pub fn print(program: &Program) -> String {
     print_into(Printer::default(), program).text

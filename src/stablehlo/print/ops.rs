@@ -1,6 +1,6 @@
 //! Prints one node: in its short form if it has one, as JAX does, and in the generic form otherwise.
 
-use super::spelling::{array, array_type, dense, float, joined, keyword, list, symbol};
+use super::spelling::{array, array_type, dense, float, keyword, list, symbol};
 use super::{Printer, declarations, types};
 use crate::ir::{
     BinaryOp, Check, Convolution, Effect, Elementwise, GatherAxes, Graph, Linalg, Node, Op, Region, SliceAxis, UnaryOp,
@@ -8,6 +8,7 @@ use crate::ir::{
 };
 use crate::stablehlo::names;
 use crate::tensor::{ArrayShape, ElementType};
+use crate::text::joined;
 
 pub struct Statement<'a> {
     pub printer: &'a mut Printer,

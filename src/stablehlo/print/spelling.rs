@@ -6,13 +6,10 @@ use half::{bf16, f16};
 
 use crate::stablehlo::syntax::{element_bits, element_name};
 use crate::tensor::{ArrayShape, ElementKind, ElementType, Shape, Tensor};
+use crate::text::joined;
 
 /// A constant with more elements than this is printed as its bytes.
 pub const MOST_LISTED: usize = 100;
-
-pub fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     format!("[{}]", joined(items))

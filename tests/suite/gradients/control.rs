@@ -13,10 +13,10 @@ fn scans() {
     check(8, |case| {
         let (b, length, width) = (case.b, case.size(1..=12), case.size(1..=3));
         let (weights, inputs) = (case.input(&[width, width]), case.input(&[width, length]).t());
-        let initial = (case.input(&[width]), b.constant(1.0), b.constant(0));
+        let initial = (case.input(&[width]), case.constant(1.0), b.constant(0));
         let ((last, scale, _), outputs) = b.scan(initial, (inputs, case.integers(&[length], 0..=2)), |carry, input| {
             let ((state, scale, count), (x, pick)) = (carry, input);
-            let state = (weights.t().exp().dot(state) * scale + x).tanh() * count.convert(ElementType::F64).cos();
+            let state = (weights.t().exp().dot(state) * scale + x).tanh() * count.convert(case.element).cos();
             ((state, scale * 0.9, count + pick), state.take(pick, 0) * x)
         });
         b.tuple([last * scale, outputs])
@@ -29,12 +29,12 @@ fn counted_loops_with_any_start_step_and_direction() {
         let (start, step, trips) = (case.offset(-3..=3), case.offset(1..=3), case.offset(0..=11));
         let (x, rate, end) = (case.input(&[2]), case.input(&[]), start + step * trips);
         let (sign, initial) =
-            (if case.flip() { 1 } else { -1 }, [x, x.cos(), case.b.constant(ndarray::array![1.0, 2.0])]);
+            (if case.flip() { 1 } else { -1 }, [x, x.cos(), case.constant(ndarray::array![1.0, 2.0])]);
         let (_, carries) = case.b.while_loop(
             (case.b.constant(sign * start), initial),
             |(i, _)| if sign > 0 { i.lt(end) } else { i.gt(-end) },
             // The tangent reaches the last carry only on the second trip.
-            |(i, [x, y, z])| (i + sign * step, [(z * rate + i.convert(ElementType::F64)).sin(), x, y]),
+            |(i, [x, y, z])| (i + sign * step, [(z * rate + i.convert(case.element)).sin(), x, y]),
         );
         case.b.tuple(carries)
     });
@@ -73,7 +73,8 @@ fn calls_and_derivatives_inside_a_loop() {
     let energy = b.build((x * stiffness).cos().sum(0) * x.square().sum(0)).unwrap();
     check(2, |case| {
         let (b, stiffness) = (case.b, case.input(&[2]));
-        b.for_loop(0..10, case.input(&[2]), |_, x| x - b.grad(x, |x| b.call(&energy, [x, stiffness])) * 0.1)
+        let energy_at = |x| b.call(&energy, [x, stiffness].map(|each| each.convert(ElementType::F64)));
+        b.for_loop(0..10, case.input(&[2]), |_, x| x - b.grad(x, energy_at) * 0.1)
     });
 }
 

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use tensorlift::{Backend, Computation, ComputationBuilder, Shape, Tensor, Value};
+use tensorlift::{
+    ArrayShape, Backend, Computation, ComputationBuilder, ElementType, IntoLiteral, Shape, Tensor, Value,
+};
 
 use super::{assert_near, elements, run_on};
 use crate::ops::data::parts;
@@ -17,11 +19,16 @@ const TOLERANCE: f64 = 1e-7;
 pub struct Case<'b> {
     pub b: &'b ComputationBuilder,
     pub seed: usize,
+    pub element: ElementType,
     random: RefCell<Rng>,
     arguments: RefCell<Vec<Tensor>>,
 }
 
 impl<'b> Case<'b> {
+    fn new(b: &'b ComputationBuilder, seed: usize, element: ElementType) -> Self {
+        Self { b, seed, element, random: Rng::with_seed(seed as u64).into(), arguments: RefCell::default() }
+    }
+
     pub fn size(&self, range: RangeInclusive<usize>) -> usize {
         self.random.borrow_mut().usize(range)
     }
@@ -55,7 +62,11 @@ impl<'b> Case<'b> {
     /// A parameter whose elements lie between -1 and 1.
     pub fn input(&self, dimensions: &[usize]) -> Value<'b> {
         self.arguments.borrow_mut().push(uniform(dimensions, &mut self.random.borrow_mut()));
-        self.b.parameter("input", Shape::array::<f64>(dimensions.to_vec()))
+        self.b.parameter("input", Shape::array::<f64>(dimensions.to_vec())).convert(self.element)
+    }
+
+    pub fn constant(&self, value: impl IntoLiteral) -> Value<'b> {
+        self.b.constant(value).convert(self.element)
     }
 
     /// Integers that are known only at run time.
@@ -75,7 +86,8 @@ fn uniform(dimensions: &[usize], random: &mut Rng) -> Tensor {
 pub fn check(count: usize, function: impl for<'b> Fn(&Case<'b>) -> Value<'b>) {
     for seed in 0..count {
         let b = ComputationBuilder::new(format!("seed_{seed}"));
-        let case = Case { b: &b, seed, random: Rng::with_seed(seed as u64).into(), arguments: RefCell::default() };
+        check_half_precision(seed, &function);
+        let case = Case::new(&b, seed, ElementType::F64);
         let computation = b.build(function(&case)).unwrap();
         let (mut random, arguments) = (case.random.into_inner(), case.arguments.into_inner());
         let surely = random.usize(..arguments.len());
@@ -84,6 +96,38 @@ pub fn check(count: usize, function: impl for<'b> Fn(&Case<'b>) -> Value<'b>) {
             let all = Vec::from_iter(0..derivative.signature().parameters.len());
             check_both_modes(&derivative, &arguments, &all, &mut random, seed == 0);
         }
+    }
+}
+
+/// Reverse mode, which works in `f32`, must be the transpose of forward mode, which rounds after each op.
+#[track_caller]
+fn check_half_precision(seed: usize, function: impl for<'b> Fn(&Case<'b>) -> Value<'b>) {
+    let b = ComputationBuilder::new(format!("half_seed_{seed}"));
+    let case = Case::new(&b, seed, ElementType::F16);
+    let function = b.build(in_f64(function(&case))).unwrap();
+    let (mut random, arrays) = (case.random.into_inner(), case.arguments.into_inner());
+    let mut draw = |shape: &ArrayShape| uniform(&shape.dimensions, &mut random);
+    let tangents: Vec<_> = arrays.iter().map(Tensor::shape).map(&mut draw).collect();
+    let cotangents: Vec<_> = function.signature().result.leaves().into_iter().map(draw).collect();
+    let [forward, reverse] =
+        [(function.jvp(0..arrays.len()), &tangents[..]), (function.vjp(0..arrays.len()), &cotangents)].map(
+            |(derivative, more)| {
+                elements(
+                    &run_on(Backend::Interpreter, &derivative.unwrap(), &[&arrays, more].concat())[cotangents.len()..],
+                )
+            },
+        );
+    let (weighed, along) = (products(&forward, &cotangents), products(&reverse, &tangents));
+    let size = weighed.iter().chain(&along).fold(1.0, |size, term| size + term.abs());
+    let [along, weighed] = [along, weighed].map(|terms| [terms.iter().sum::<f64>() / size]);
+    // A few roundings to 11 bits.
+    assert_near(&along, &weighed, 4e-3, function.name());
+}
+
+fn in_f64(value: Value<'_>) -> Value<'_> {
+    match value.shape() {
+        Ok(Shape::Tuple(parts)) => value.builder().tuple((0..parts.len()).map(|index| in_f64(value.element(index)))),
+        _ => value.convert(ElementType::F64),
     }
 }
 

@@ -3,6 +3,7 @@
 mod control;
 mod conventions;
 mod differences;
+mod halves;
 mod interface;
 mod newcomer;
 mod rules;

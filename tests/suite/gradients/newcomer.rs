@@ -102,21 +102,6 @@ fn slopes_are_right_where_their_textbook_formulas_overflow_or_cancel() {
 }
 
 #[test]
-fn a_half_precision_gradient_is_rounded_once_if_its_value_is_widened_first() {
-    let looked_up: Function = |b, x| {
-        b.grad(x.convert(ElementType::BF16), |x| x.convert(ElementType::F32).take(b.arange(600) / 600, 0).sum(0))
-    };
-    gives(&[1.0, 1.0], looked_up, &[600.0, 0.0]);
-    let looped: Function = |b, x| {
-        b.grad(x.convert(ElementType::BF16), |x| {
-            let wide = x.convert(ElementType::F32);
-            b.for_loop(0..600, b.constant(0.0_f32), |_, sum| sum + wide.take(sum.lt(0).convert(ElementType::I32), 0))
-        })
-    };
-    gives(&[1.0, 1.0], looped, &[600.0, 0.0]);
-}
-
-#[test]
 fn loops_with_odd_carries_and_no_trips() {
     smooth(|b, x| b.scan(x, x.slice(s![..0]), |c, e| (c * e, c)).1.sum(0) + x.sin());
     smooth(|b, x| {

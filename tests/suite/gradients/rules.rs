@@ -1,11 +1,12 @@
 //! The rule of each op on arrays, over random shapes and attributes.
 
 use tensorlift::{
-    BinaryOp, ConvolutionAxes, ConvolutionOptions, DotAxes, ElementType, GatherAxes, PadAxis, Padding, Transposition,
-    TriangularOptions, UnaryOp, Value, Window,
+    BinaryOp, ConvolutionOptions, DotAxes, ElementType, GatherAxes, PadAxis, Padding, Transposition, TriangularOptions,
+    UnaryOp, Value, Window,
 };
 
 use super::differences::{Case, check};
+use crate::ops::data::{convolution_options, placed};
 
 #[test]
 fn functions_of_one_operand() {
@@ -16,7 +17,7 @@ fn functions_of_one_operand() {
         let (op, x) = (*ops[case.seed], case.input(&[case.size(1..=3), case.size(4..=6)]));
         match op {
             Sqrt | Rsqrt | Log | Acosh | Digamma => x * 2 + 3.2,
-            Lgamma => x * 0.4 + case.b.arange(x.size(1)).convert(ElementType::F64) - 1.5,
+            Lgamma => x * 0.4 + case.b.arange(x.size(1)).convert(case.element) - 1.5,
             Cbrt => x + x.sign(),
             Asin | Acos | Atanh | ErfInv | Log1p | Tan => x * 0.9,
             // Both of its series, on both sides of 0.
@@ -37,7 +38,7 @@ fn functions_of_two_operands() {
         let (x, y) = match op {
             Divide | Remainder => (x * 9, y + y.sign()),
             Power => (x + 1.5, y * 3),
-            Polygamma | Zeta => (case.integers(&dimensions, 2..=4).convert(ElementType::F64), y + 2.5),
+            Polygamma | Zeta => (case.integers(&dimensions, 2..=4).convert(case.element), y + 2.5),
             _ => (x, y),
         };
         x.binary(op, y, [])
@@ -49,7 +50,7 @@ fn other_elementwise_ops() {
     check(8, |case| {
         let dimensions = case.dimensions(1..=3);
         let [x, y, z] = [(); 3].map(|()| case.input(&dimensions));
-        let whole = (x * 5).convert(ElementType::I32).convert(ElementType::F64);
+        let whole = (x * 5).convert(ElementType::I32).convert(case.element);
         let powers = x.square() + y.pow(3) + z.pow(1) + x.pow(0) + (y + 2).pow(-0.5);
         case.b.tuple([y.clamp(x, z), x.gt(y).select(y, z), powers, whole * z, x.reduce_precision(11, 52).barrier()])
     });
@@ -160,8 +161,8 @@ fn reducer<'b>(case: &Case<'b>) -> (Value<'b>, Combine) {
     let number = case.seed % COMBINERS.len();
     let initial = match case.seed / COMBINERS.len() {
         0 => case.input(&[]),
-        1 => case.b.constant(0.25),
-        _ => case.b.constant([0.0, f64::NEG_INFINITY, f64::INFINITY, 1.0, 0.0, 0.0, 0.5][number]),
+        1 => case.constant(0.25),
+        _ => case.constant([0.0, f64::NEG_INFINITY, f64::INFINITY, 1.0, 0.0, 0.0, 0.5][number]),
     };
     (initial, COMBINERS[number])
 }
@@ -228,9 +229,9 @@ fn ops_on_several_arrays_at_once() {
     check(4, |case| {
         let (b, length) = (case.b, case.size(2..=6));
         let [x, y, table] = [(); 3].map(|()| case.input(&[length]));
-        let (zero, one) = (b.constant(0.0), b.constant(1.0));
+        let (zero, one) = (case.constant(0.0), case.constant(1.0));
         let apart = b.reduce([x, y], [zero, one], [0], |[sum, product], [x, y]| [sum + x, product * y]);
-        let first = (b.constant(f64::NEG_INFINITY), b.constant(0));
+        let first = (case.constant(f64::NEG_INFINITY), b.constant(0));
         let (largest, _) = b.reduce((x, b.arange(length)), first, [0], |kept, next| {
             (kept.0.maximum(next.0), kept.0.ge(next.0).select(kept.1, next.1))
         });
@@ -270,13 +271,6 @@ fn products() {
     });
 }
 
-/// The dimensions that have each size at its place.
-fn placed(sizes: &[usize], places: &[usize]) -> Vec<usize> {
-    let mut dimensions = sizes.to_vec();
-    places.iter().zip(sizes).for_each(|(&place, &size)| dimensions[place] = size);
-    dimensions
-}
-
 #[test]
 fn convolutions() {
     check(36, |case| {
@@ -289,27 +283,8 @@ fn convolutions() {
         let x = case.input(&placed(&sizes, &input));
         let sizes = [&[outputs * feature_groups * batch_groups, inputs], &window.sizes[..]].concat();
         let filters = case.input(&placed(&sizes, &kernel));
-        let axes = ConvolutionAxes {
-            input_batch: input[0],
-            input_feature: input[1],
-            input_spatial: input[2..].into(),
-            kernel_output_feature: kernel[0],
-            kernel_input_feature: kernel[1],
-            kernel_spatial: kernel[2..].into(),
-            output_batch: output[0],
-            output_feature: output[1],
-            output_spatial: output[2..].into(),
-        };
-        let options = ConvolutionOptions {
-            strides: window.strides.to_vec(),
-            input_dilations: window.base_dilations.to_vec(),
-            kernel_dilations: window.window_dilations.to_vec(),
-            padding: window.padding,
-            feature_groups,
-            batch_groups,
-            axes: Some(axes),
-            element: None,
-        };
+        let options =
+            ConvolutionOptions { feature_groups, batch_groups, ..convolution_options(window, [input, kernel, output]) };
         x.conv_general(filters, &options)
     });
 }

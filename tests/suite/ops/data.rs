@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 use ndarray::{ArrayD, Dimension, IxDyn};
 use tensorlift::ElementType::{self, *};
-use tensorlift::{ArrayShape, ElementKind, Tensor};
+use tensorlift::{ArrayShape, ConvolutionAxes, ConvolutionOptions, ElementKind, Tensor, Window};
 
 pub const INTEGERS: [ElementType; 8] = [I8, I16, I32, I64, U8, U16, U32, U64];
 pub const FLOATS: [ElementType; 4] = [F16, BF16, F32, F64];
@@ -163,4 +163,34 @@ pub fn edge_floats(element: ElementType) -> Vec<f64> {
 /// Every ordered pair, as two lists.
 pub fn pairs<T: Copy>(values: &[T]) -> (Vec<T>, Vec<T>) {
     values.iter().flat_map(|&first| values.iter().map(move |&second| (first, second))).unzip()
+}
+
+/// The dimensions that have each size at its place.
+pub fn placed(sizes: &[usize], places: &[usize]) -> Vec<usize> {
+    let mut dimensions = sizes.to_vec();
+    places.iter().zip(sizes).for_each(|(&place, &size)| dimensions[place] = size);
+    dimensions
+}
+
+/// Each order lists the batch or output feature axis, the feature axis, and then the spatial axes.
+pub fn convolution_options(window: Window, [input, kernel, output]: [Vec<usize>; 3]) -> ConvolutionOptions {
+    let axes = ConvolutionAxes {
+        input_batch: input[0],
+        input_feature: input[1],
+        input_spatial: input[2..].into(),
+        kernel_output_feature: kernel[0],
+        kernel_input_feature: kernel[1],
+        kernel_spatial: kernel[2..].into(),
+        output_batch: output[0],
+        output_feature: output[1],
+        output_spatial: output[2..].into(),
+    };
+    ConvolutionOptions {
+        strides: window.strides.to_vec(),
+        padding: window.padding,
+        input_dilations: window.base_dilations.to_vec(),
+        kernel_dilations: window.window_dilations.to_vec(),
+        axes: Some(axes),
+        ..Default::default()
+    }
 }

@@ -1,11 +1,10 @@
 //! Steps that add matrix products, convolutions, Fourier transforms and solves.
 
-use tensorlift::{
-    ArrayShape, ConvolutionAxes, ConvolutionOptions, DotAxes, ElementType, FftKind, Transposition, TriangularOptions,
-};
+use tensorlift::{ArrayShape, ConvolutionOptions, DotAxes, ElementType, FftKind, Transposition, TriangularOptions};
 
 use super::generator::{Generator, shape_of};
 use super::reductions::window;
+use crate::ops::data::{convolution_options, placed};
 
 /// Now and then, another type to multiply in.
 fn product_type(g: &mut Generator, operand: ElementType) -> Option<ElementType> {
@@ -25,7 +24,7 @@ pub fn dot(g: &mut Generator) {
     let free_rank = g.choose(&[0, 1, 1, 1, 2]).min(5usize.saturating_sub(order.len()));
     let unshuffled = [paired, g.dimensions(free_rank, room).to_vec()].concat();
     let places = g.permutation(unshuffled.len());
-    let y = g.shaped(&placed(shape.element, &unshuffled, &places));
+    let y = g.shaped(&ArrayShape::new(shape.element, placed(&unshuffled, &places)));
     let (rhs_batching, rest) = places.split_at(batching.len());
     let rhs_contracting = rest[..contracting.len()].to_vec();
     let element = product_type(g, shape.element);
@@ -41,13 +40,6 @@ pub fn dot(g: &mut Generator) {
     g.add(product);
 }
 
-/// The shape whose axis `places[i]` has `sizes[i]`.
-fn placed(element: ElementType, sizes: &[usize], places: &[usize]) -> ArrayShape {
-    let mut shape = ArrayShape::new(element, sizes.iter().copied());
-    sizes.iter().zip(places).for_each(|(&size, &axis)| shape.dimensions[axis] = size);
-    shape
-}
-
 pub fn convolution(g: &mut Generator) {
     let (mut x, mut shape) = g.array(2);
     if shape.rank() < 3 || g.one_in(2) {
@@ -55,7 +47,6 @@ pub fn convolution(g: &mut Generator) {
         shape.dimensions = g.dimensions(rank, g.budget);
         x = g.shaped(&shape);
     }
-    // Each lists the batch or output feature axis, the feature axis, and then the spatial axes.
     let features_last = [vec![0, shape.rank() - 1], (1..shape.rank() - 1).collect()].concat();
     let [input, kernel, output] =
         [(); 3].map(|()| if g.one_in(2) { features_last.clone() } else { g.permutation(shape.rank()) });
@@ -72,27 +63,13 @@ pub fn convolution(g: &mut Generator) {
     let (groups, room) = (feature_groups * batch_groups, g.room(&sizes).max(1));
     let outputs = groups * g.size((room * sizes[1] / feature_groups).min(10 * room).min(g.room(&sizes[1..2])));
     let kernel_sizes = [&[outputs, sizes[1] / feature_groups], &window.sizes[..]].concat();
-    let weights = g.shaped(&placed(shape.element, &kernel_sizes, &kernel));
-    let axes = ConvolutionAxes {
-        input_batch: input[0],
-        input_feature: input[1],
-        input_spatial: input[2..].into(),
-        kernel_output_feature: kernel[0],
-        kernel_input_feature: kernel[1],
-        kernel_spatial: kernel[2..].into(),
-        output_batch: output[0],
-        output_feature: output[1],
-        output_spatial: output[2..].into(),
-    };
+    let weights = g.shaped(&ArrayShape::new(shape.element, placed(&kernel_sizes, &kernel)));
+    let element = product_type(g, shape.element);
     let options = ConvolutionOptions {
-        strides: window.strides.to_vec(),
-        padding: window.padding,
-        input_dilations: window.base_dilations.to_vec(),
-        kernel_dilations: window.window_dilations.to_vec(),
         feature_groups,
         batch_groups,
-        axes: Some(axes),
-        element: product_type(g, shape.element),
+        element,
+        ..convolution_options(window, [input, kernel, output])
     };
     g.add(x.conv_general(weights, &options));
 }
