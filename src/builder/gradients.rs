@@ -116,6 +116,7 @@ impl<'b> ComputationBuilder {
         let traced = self.trace([&point], |[point]| function(point.unpack()).pack(self))?;
         let (result, origin) = (traced.result.clone(), self.recorder.borrow().origin());
         let (mut graphs, captured) = self.share_captures([traced])?;
+        graphs[0].check_limits()?;
         let arguments = self.tuple([value, self.assemble_flat(captured)]);
         Ok(Function { graph: graphs.remove(0), arguments, point, result, origin })
     }

@@ -72,6 +72,15 @@ pub struct OpMetadata {
     pub source: Option<(String, u32)>,
 }
 
+impl OpMetadata {
+    /// Gives the ops that the library adds on its own the line of the user who called it.
+    #[track_caller]
+    pub(crate) fn of_caller() -> Self {
+        let caller = std::panic::Location::caller();
+        Self { source: Some((caller.file().to_owned(), caller.line())), ..Self::default() }
+    }
+}
+
 impl ComputationBuilder {
     /// A builder with no ops.
     pub fn new(name: impl Into<String>) -> Self {
@@ -147,7 +156,8 @@ impl ComputationBuilder {
     }
 
     fn finish(&self, result: Value<'_>) -> Result<Computation> {
-        let results = self.leaves(&[result])?;
+        let (results, shape) = (self.leaves(&[result])?, result.shape()?);
+        shape.check_limits()?;
         let recorder = self.recorder.borrow();
         let mut graph = recorder.scopes.outermost()?.clone();
         graph.results = results.into_vec();
@@ -162,7 +172,7 @@ impl ComputationBuilder {
             parameters.push(parameter.clone());
             graph.parameters.extend(leaves);
         }
-        let signature = Signature { parameters, result: result.shape()? };
+        let signature = Signature { parameters, result: shape };
         let program = Program { name: self.name.clone(), signature, graph: Region::new(graph) };
         program.within_limits().map(Computation::from_program)
     }

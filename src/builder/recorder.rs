@@ -47,7 +47,7 @@ pub struct Recorder {
     /// Where each element's leaves end, for the tuples that were taken apart. Counting anew would be quadratic.
     element_ends: FxHashMap<EntryId, Vec<usize>>,
     automatic_parameters: usize,
-    ops: OpCount,
+    pub ops: OpCount,
     /// Overrides the caller's place if it has a file, and always gives the label.
     metadata: Origin,
     /// The latest caller's file, so that the ops from one file share one copy of its name.

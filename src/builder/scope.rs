@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::recorder::Recorder;
 use super::{ComputationBuilder, Value};
 use crate::error::{Error, Result};
 use crate::ir::{Graph, Op, Region, ValueId, Values};
@@ -132,7 +133,9 @@ impl ComputationBuilder {
         body: impl FnOnce([Value<'b>; N]) -> Value<'b>,
     ) -> Result<Traced> {
         {
-            let scopes = &mut self.recorder.borrow_mut().scopes;
+            let Recorder { scopes, ops, .. } = &mut *self.recorder.borrow_mut();
+            // A closure that adds no op still takes memory.
+            ops.add(1)?;
             limits::check_depth("regions and calls", scopes.open.len() + 1)?;
             scopes.opened += 1;
             scopes.open.push(Scope { serial: scopes.opened, ..Scope::default() });

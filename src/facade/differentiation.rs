@@ -1,6 +1,6 @@
 //! Derivatives of finished computations, as computations.
 
-use crate::builder::{ComputationBuilder, Value};
+use crate::builder::{ComputationBuilder, OpMetadata, Value};
 use crate::computation::Computation;
 use crate::error::{Error, Result};
 
@@ -54,8 +54,11 @@ impl Computation {
         b.build(b.jacobian(call.point, |point| call.at(point)))
     }
 
+    #[track_caller]
     fn builder_for(&self, derivative: &str) -> ComputationBuilder {
-        ComputationBuilder::new(format!("{derivative}_{}", self.name()))
+        let b = ComputationBuilder::new(format!("{derivative}_{}", self.name()));
+        b.set_metadata(OpMetadata::of_caller());
+        b
     }
 
     fn call_at<'b>(&'b self, b: &'b ComputationBuilder, numbers: impl IntoIterator<Item = usize>) -> Result<Call<'b>> {

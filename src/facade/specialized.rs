@@ -63,7 +63,7 @@ impl<'a> Specialized<'a> {
         name: impl Into<String>,
         body: impl for<'b> Fn(&'b ComputationBuilder, [Value<'b>; N]) -> Result<Value<'b>> + Send + Sync + 'a,
     ) -> Self {
-        let (name, caller) = (name.into(), std::panic::Location::caller());
+        let (name, caller) = (name.into(), OpMetadata::of_caller());
         Self::from_shapes(move |shapes| {
             if shapes.len() != N {
                 let (plural, given) = (if N == 1 { "" } else { "s" }, shapes.len());
@@ -72,8 +72,7 @@ impl<'a> Specialized<'a> {
                 )));
             }
             let b = ComputationBuilder::new(&name);
-            let source = Some((caller.file().to_owned(), caller.line()));
-            b.set_metadata(OpMetadata { source, ..Default::default() });
+            b.set_metadata(caller.clone());
             let parameters = std::array::from_fn(|number| b.parameter(format!("arg{number}"), shapes[number].clone()));
             b.clear_metadata();
             b.build(body(&b, parameters)?)

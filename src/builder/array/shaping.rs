@@ -28,7 +28,10 @@ impl<'b> ComputationBuilder {
     #[track_caller]
     pub fn stack(&'b self, arrays: impl IntoIterator<Item = Value<'b>>, axis: impl AxisIndex) -> Value<'b> {
         let arrays: Vec<_> = arrays.into_iter().collect();
-        self.record(|| Ok(self.concatenate(arrays.into_iter().map(|array| array.expand_dims(axis)), axis)))
+        self.record(|| {
+            self.leaves(&arrays)?;
+            Ok(self.concatenate(arrays.into_iter().map(|array| array.expand_dims(axis)), axis))
+        })
     }
 }
 

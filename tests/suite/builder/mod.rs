@@ -2,5 +2,6 @@
 
 mod errors;
 mod literals;
+mod mistakes;
 mod statistics;
 mod structure;
