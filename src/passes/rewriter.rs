@@ -20,7 +20,8 @@ use crate::origin::Origin;
 use crate::tensor::ArrayShape;
 
 pub fn run(graph: &Region, options: &Options) -> Result<Region> {
-    Rewriter::new(Context::new(options)).rewritten(graph)
+    let origin = graph.nodes().next().map(|(_, node)| node.origin.clone()).unwrap_or_default();
+    Rewriter { origin, ..Rewriter::new(Context::new(options)) }.rewritten(graph)
 }
 
 /// How many simplifications one op may set off, which bounds the time for each op.

@@ -33,6 +33,7 @@ pub use steps::Plan;
 
 use crate::error::Result;
 use crate::ir::{Alias, Graph};
+use crate::limits;
 use steps::Home;
 
 #[derive(Clone, Copy)]
@@ -96,6 +97,7 @@ pub fn plan(graph: &Graph, aliases: &[Alias], options: &Options) -> Result<Plan>
     }
     planner.deliver(&mut body, &targets);
     let body::Planner { mut buffers, mut constants, .. } = planner;
+    limits::check_memory((largest_kernel(&body.steps) * BYTES_PER_INSTRUCTION) as usize, "compile a kernel")?;
     outline::outline(&mut body.steps, options);
     let arena_bytes = memory::assign_homes(&body.steps, &mut buffers, &mut constants)?;
     let plan = Plan { buffers, steps: body.steps, donated, results: body.results, constants, arena_bytes };
@@ -103,4 +105,16 @@ pub fn plan(graph: &Graph, aliases: &[Alias], options: &Options) -> Result<Plan>
         check::check(&plan)?;
     }
     Ok(plan)
+}
+
+/// What kernel IR takes for each instruction that the plan expects, once functions are written out and loops unrolled.
+const BYTES_PER_INSTRUCTION: f32 = 1024.0;
+
+/// Roughly how many instructions the largest kernel has.
+fn largest_kernel(steps: &[steps::Step]) -> f32 {
+    let size = |step: &steps::Step| {
+        let own = step.work.nests().flat_map(|nest| nest.exprs.iter()).map(|(_, expr)| expr.cost()).sum();
+        step.work.bodies().into_iter().map(largest_kernel).fold(own, f32::max)
+    };
+    steps.iter().map(size).fold(0.0, f32::max)
 }

@@ -45,6 +45,8 @@ fn programs_past_a_limit_are_refused_within_a_gibibyte() {
     // The return is an op too.
     folder.write("flat.mlir", flat("call @f()\n", OPS));
     fail_within(1024, &folder, "run flat.mlir", "flat.mlir:4194306: the program has more than 4194304 ops");
+    folder.write("flat.mlir", flat("%0 = stablehlo.iota ", OPS + 1));
+    fail_within(1024, &folder, "run flat.mlir", "flat.mlir:2: the program has more than 4194304 ops");
 }
 
 fn flat(op: &str, count: usize) -> String {
@@ -56,6 +58,19 @@ fn giving(result: &str, ops: &str) -> String {
     format!("func.func @main() -> Y {{ {ops} return %y : Y }}").replace(" Y", &format!(" tensor<{result}>"))
 }
 
+/// Few ops, but a great deal of code.
+fn sines(count: usize) -> String {
+    let ops: String = (0..count).map(|step| format!("%{} = stablehlo.sine %{step} : Y ", step + 1)).collect();
+    giving("100xf32", &format!("%0 = stablehlo.iota dim = 0 : Y {ops} %y = stablehlo.abs %{count} : Y"))
+}
+
+#[test]
+fn a_kernel_that_cannot_be_lowered_is_an_error() {
+    let folder = Folder::new();
+    folder.write("sines.mlir", sines(10_000));
+    fail_within(128, &folder, "explain sines.mlir --stage kernels", "bytes to compile a kernel");
+}
+
 #[test]
 fn work_that_does_not_fit_in_memory_is_an_error() {
     let folder = Folder::new();
@@ -65,9 +80,7 @@ fn work_that_does_not_fit_in_memory_is_an_error() {
     };
     folder.write("flat.mlir", flat("call @f() : () -> ()\n", 1_000_000));
     folder.write("calls.mlir", doubling(19));
-    let sines: String = (1..700).map(|step| format!("%{step} = stablehlo.sine %{} : Y ", step - 1)).collect();
-    let ops = format!("%0 = stablehlo.iota dim = 0 : Y {sines} %y = stablehlo.sine %699 : Y");
-    folder.write("sines.mlir", giving("5000xf32", &ops));
+    folder.write("sines.mlir", sines(700));
     folder.write("plan.mlir", transform(1_000_000_007));
     folder.write("transform.mlir", transform(2_000_003));
     File::create(folder.path("zeros.mlir")).unwrap().set_len(1 << 30).unwrap();

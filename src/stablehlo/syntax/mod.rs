@@ -50,22 +50,25 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
     }
 }
 
-/// Printers give each op a line, and counting those is many times faster than reading them.
+/// Counting what looks like an op is many times faster than reading it. Printers give each op a line, and text without
+/// line ends still has its assignments.
 fn check_size(text: &str, file: Origin) -> Result<()> {
     const STARTS: [&str; 8] = ["%", "\"", "stablehlo.", "check.", "call ", "func.call ", "return", "func.return"];
     limits::check_text(text.len() as u64).map_err(|error| error.at(&file))?;
     if text.len() <= limits::OPS {
         return Ok(());
     }
-    let starts_op = |newline: usize| {
-        let line = text[newline + 1..].trim_start_matches([' ', '\t']);
+    let starts_op = |&start: &usize| {
+        let line = text[start..].trim_start_matches([' ', '\t']);
         STARTS.iter().any(|start| line.starts_with(start))
     };
-    let lines = (2..).zip(memchr::memchr_iter(b'\n', text.as_bytes()));
-    match lines.filter(|&(_, newline)| starts_op(newline)).nth(limits::OPS) {
-        Some((line, _)) => limits::check_ops(limits::OPS + 1).map_err(|error| error.at(&Origin { line, ..file })),
-        None => Ok(()),
-    }
+    let line_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1);
+    let assignments = || memchr::memmem::find_iter(text.as_bytes(), "= stablehlo.").nth(limits::OPS);
+    let Some(offset) = line_starts.filter(starts_op).nth(limits::OPS).or_else(assignments) else {
+        return Ok(());
+    };
+    let line = 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u32;
+    limits::check_ops(limits::OPS + 1).map_err(|error| error.at(&Origin { line, ..file }))
 }
 
 struct Parser<'a> {

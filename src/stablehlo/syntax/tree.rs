@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Attribute, Attributes, Type};
@@ -17,7 +18,8 @@ pub type Slot = usize;
 pub struct Module<'a> {
     pub name: Option<&'a str>,
     pub file: Option<Arc<str>>,
-    pub functions: FxHashMap<&'a str, Block<'a>>,
+    /// In the text's order, in which they are faster to free than in a hash table's.
+    pub functions: IndexMap<&'a str, Block<'a>, FxBuildHasher>,
     /// The type of each slot.
     pub types: Vec<Type>,
     /// The `loc(...)` that each `#loc` stands for.
