@@ -55,7 +55,7 @@ fn extremes_share_their_derivative_among_more_ties_than_the_type_can_count() {
         |_, x| x.max(0),
         |b, x| {
             let least = b.full(ArrayShape::new(x.shape().unwrap().leaves()[0].element, [1]), 0);
-            b.scatter(least, b.arange(TIES) * 0, x, &rows(1), Value::maximum).squeeze(0)
+            b.scatter(least, b.arange(TIES) / TIES, x, &rows(1), Value::maximum).squeeze(0)
         },
     ];
     for (element, function) in [F16, BF16].into_iter().flat_map(|element| functions.map(|function| (element, function)))
