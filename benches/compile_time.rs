@@ -1,4 +1,4 @@
-//! Times compilation of four kinds of graph, from about 10 ops to 100,000. Linear growth is 10x a step.
+//! Times compilation of several kinds of graph, from about 10 ops to 100,000. Linear growth is 10x a step.
 //!
 //! The time is from a built `Computation` to an `Executable`, in a warm process; `tensorlift bench` gives the cold
 //! time from text. Each repeat has a constant of its own, so that no two can share their code by being equal.
@@ -14,11 +14,16 @@ struct Kind {
     build: fn(repeats: usize) -> Result<Computation>,
 }
 
-const KINDS: [Kind; 4] = [
+const KINDS: [Kind; 9] = [
     Kind { name: "element-wise chain", ops_per_repeat: 5, build: elementwise_chain },
     Kind { name: "scalar recurrence", ops_per_repeat: 5, build: scalar_recurrence },
     Kind { name: "layers", ops_per_repeat: 10, build: layers },
     Kind { name: "small loops", ops_per_repeat: 10, build: small_loops },
+    Kind { name: "barriers", ops_per_repeat: 2, build: barriers },
+    Kind { name: "small updates", ops_per_repeat: 5, build: small_updates },
+    Kind { name: "many results", ops_per_repeat: 1, build: many_results },
+    Kind { name: "concatenation", ops_per_repeat: 2, build: concatenation },
+    Kind { name: "many carries", ops_per_repeat: 5, build: many_carries },
 ];
 
 fn main() -> Result<()> {
@@ -81,4 +86,45 @@ fn small_loops(repeats: usize) -> Result<Computation> {
         );
         (x + y) * 0.5
     }))
+}
+
+/// Every value has the bytes of the first.
+fn barriers(repeats: usize) -> Result<Computation> {
+    let b = ComputationBuilder::new("barriers");
+    let x = b.parameter("x", Shape::array::<f32>([400]));
+    b.build((0..repeats).fold(x, |x, repeat| x.reshape([[20, 20], [10, 40]][repeat % 2]).barrier()))
+}
+
+/// Each element of the array depends on every update.
+fn small_updates(repeats: usize) -> Result<Computation> {
+    let b = ComputationBuilder::new("small_updates");
+    let (x, y) = (b.parameter("x", Shape::array::<f32>([12])), b.parameter("y", Shape::scalar::<f32>()));
+    let at = b.parameter("at", Shape::scalar::<i32>());
+    b.build((0..repeats).fold(x, |x, repeat| {
+        x.dynamic_update_slice((y * coefficient(repeat)).abs().reshape([1]), [at + repeat as i32])
+    }))
+}
+
+fn many_results(repeats: usize) -> Result<Computation> {
+    let b = ComputationBuilder::new("many_results");
+    let x = b.parameter("x", Shape::array::<f32>([64]));
+    b.build(b.tuple((0..repeats).map(|repeat| x * coefficient(repeat))))
+}
+
+fn concatenation(repeats: usize) -> Result<Computation> {
+    let b = ComputationBuilder::new("concatenation");
+    let x = b.parameter("x", Shape::array::<f32>([64]));
+    b.build(b.concatenate((0..repeats).map(|repeat| (x * coefficient(repeat)).abs()), 0))
+}
+
+/// No carry can be updated in place, so each has two buffers that take turns.
+fn many_carries(repeats: usize) -> Result<Computation> {
+    let b = ComputationBuilder::new("many_carries");
+    let (x, steps) = (b.parameter("x", Shape::array::<f32>([8, 8])), b.parameter("steps", Shape::scalar::<i32>()));
+    let (_, arrays) = b.while_loop(
+        (b.constant(0), b.tuple((0..repeats).map(|repeat| x * coefficient(repeat)))),
+        |(step, _)| step.lt(steps),
+        |(step, arrays)| (step + 1, b.tuple((0..repeats).map(|k| (arrays.element(k).t() * coefficient(k)).abs()))),
+    );
+    b.build(arrays)
 }

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::{FxHashSet, FxHasher};
 use smallvec::SmallVec;
 
@@ -105,11 +105,6 @@ impl Graph {
 
     pub fn producer(&self, value: ValueId) -> &Node {
         &self.nodes[self.producer_id(value)]
-    }
-
-    /// Which of its producer's results a value is.
-    pub fn result_number(&self, value: ValueId) -> usize {
-        value.index() - self.producer(value).results[0].index()
     }
 
     pub fn shape(&self, value: ValueId) -> &ArrayShape {

@@ -2,9 +2,9 @@
 
 use super::rewriter::{Rewriter, operations};
 use crate::error::Result;
-use crate::interpreter;
+use crate::interpreter::{self, Scalar};
 use crate::ir::{Op, ValueId, Values};
-use crate::tensor::{ArrayShape, ElementType, Tensor};
+use crate::tensor::{ArrayShape, Tensor};
 
 /// The most elements that folding makes for one value.
 pub const MAX_FOLDED_ELEMENTS: usize = 64;
@@ -29,13 +29,7 @@ impl Rewriter {
     }
 
     pub fn float_splat(&self, value: ValueId) -> Option<f64> {
-        let bits = self.splat(value).filter(|tensor| tensor.shape().element.is_float())?.bits_at(0);
-        Some(match self.element(value) {
-            ElementType::F16 => half::f16::from_bits(bits as u16).to_f64(),
-            ElementType::BF16 => half::bf16::from_bits(bits as u16).to_f64(),
-            ElementType::F32 => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(bits),
-        })
+        self.splat(value).filter(|tensor| tensor.shape().element.is_float()).map(|tensor| Scalar::at(tensor, 0).float())
     }
 
     pub fn fold(&mut self, op: &Op, operands: &[ValueId], shapes: &[ArrayShape]) -> Result<Option<Values>> {

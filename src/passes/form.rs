@@ -1,29 +1,16 @@
 //! Checks afresh that a graph has the form that the passes promise.
 
-use rustc_hash::FxHashSet;
-
 use crate::error::{Error, Result};
 use crate::ir::{BinaryOp, Elementwise, Graph, Node, Op, Padding, Region, UnaryOp, ValueId, Window, is_scalar_formula};
 
 pub fn check(top: &Region) -> Result<()> {
-    for graph in graphs_in(top) {
+    for graph in top.with_nested() {
         let is_top = std::ptr::eq(graph, &**top);
         if let Some((node, fault)) = graph.nodes().find_map(|(_, node)| Some((node, fault(graph, node, is_top)?))) {
             return Err(Error::internal(format!("after the passes, {} {fault}", node.op.name())).at(&node.origin));
         }
     }
     Ok(())
-}
-
-/// A graph and all the regions in it, each once.
-pub fn graphs_in(top: &Graph) -> impl Iterator<Item = &Graph> {
-    let (mut pending, mut seen) = (vec![top], FxHashSet::default());
-    std::iter::from_fn(move || {
-        let graph = pending.pop()?;
-        let regions = graph.nodes().flat_map(|(_, node)| node.op.regions()).map(|region| &**region);
-        pending.extend(regions.filter(|&region| seen.insert(std::ptr::from_ref(region))));
-        Some(graph)
-    })
 }
 
 /// Whether a window reads its input as it is.
@@ -49,6 +36,7 @@ fn fault(graph: &Graph, node: &Node, is_top: bool) -> Option<&'static str> {
         Op::Elementwise(Elementwise::Unary(UnaryOp::Real | UnaryOp::Imag) | Elementwise::Binary(BinaryOp::Complex)) => {
             Some("remains")
         }
+        Op::Barrier if node.operands.len() > 1 => Some("has several operands"),
         Op::Convolution(convolution) if !is_plain(&convolution.window) => Some("pads or dilates its input"),
         Op::ReduceWindow { window, .. } if !is_plain(window) => Some("pads or dilates its input"),
         Op::Reduce { reducer: region, .. }

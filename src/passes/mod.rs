@@ -10,6 +10,7 @@
 //! - The regions of `Reduce`, `ReduceWindow`, `Scan` and `Scatter` hold only scalar `Parameter`, `Constant` and
 //!   `Elementwise` nodes.
 //! - `Convolution` and `ReduceWindow` have `Padding::Valid` and no base dilation.
+//! - A `Barrier` has one operand.
 //! - Complex values are only the top graph's parameters and results, weights, and the operands and results of
 //!   `Fft`, `Linalg`, `Effect` and `Reinterpret`. There is no `Real`, `Imag` or `Complex` op.
 //! - A value with no elements is a `Constant`, a parameter of the top graph, or a result of an `Effect` or a

@@ -169,6 +169,7 @@ fn needed_parameters(graph: &Graph, roots: Values, feedback: impl Fn(usize) -> O
 fn must_run(op: &Op) -> bool {
     let Op::While { condition, body } = op else { return op.has_effects() };
     let mut reads = operations(condition).flat_map(|node| &node.operands).chain(&condition.results);
-    let is_carry = |value| condition.parameters[..body.results.len()].contains(value);
+    // A pruned region starts with its parameters.
+    let is_carry = |value: &ValueId| value.index() < body.results.len();
     op.has_effects() || !reads.any(is_carry)
 }

@@ -2,8 +2,9 @@
 
 use super::rewriter::Rewriter;
 use super::shorthand::elementwise;
+use crate::interpreter::Scalar;
 use crate::ir::{BinaryOp, Direction, Elementwise, Op, Region, UnaryOp, ValueId};
-use crate::tensor::{ArrayShape, ElementKind, ElementType, Tensor};
+use crate::tensor::{ArrayShape, ElementKind, ElementType};
 
 /// Larger constants are weights, which compiling never reads.
 const MAX_SCANNED_ELEMENTS: usize = 1024;
@@ -62,12 +63,6 @@ impl Range {
     }
 }
 
-/// An element of an integer or boolean tensor.
-pub fn integer_at(tensor: &Tensor, position: usize) -> i128 {
-    let (bits, element) = (i128::from(tensor.bits_at(position)), tensor.shape().element);
-    if bits > Range::of(element).high { bits - (1 << element.bits()) } else { bits }
-}
-
 impl Rewriter {
     /// The range of result `number` of an op.
     pub fn infer_range(&self, op: &Op, operands: &[ValueId], number: usize, shape: &ArrayShape) -> Range {
@@ -80,7 +75,7 @@ impl Rewriter {
         let range = match op {
             Op::Constant(constant) if constant.0.is_weight() => None,
             Op::Constant(constant) if shape.element_count() <= MAX_SCANNED_ELEMENTS => (0..shape.element_count())
-                .map(|position| Range::point(integer_at(&constant.0, position)))
+                .map(|position| Range::point(Scalar::at(&constant.0, position).integer()))
                 .reduce(Range::union),
             Op::Iota { axis, .. } => positions(shape.dimensions[*axis]),
             Op::Elementwise(op) => self.elementwise_range(*op, operands, shape.element),

@@ -5,6 +5,7 @@ use cranelift_entity::EntityRef;
 use super::range::Range;
 use super::rewriter::Rewriter;
 use crate::error::Result;
+use crate::interpreter::Scalar;
 use crate::ir::{BinaryOp, Constant, Elementwise, Graph, Op, PadAxis, SliceAxis, ValueId, Values};
 use crate::tensor::{ArrayShape, Dimensions, ElementType, Tensor};
 
@@ -86,12 +87,7 @@ impl Rewriter {
 
     /// The scalar of a float type that is nearest to `value`.
     pub fn float(&mut self, element: ElementType, value: f64) -> Result<ValueId> {
-        self.constant(match element {
-            ElementType::F16 => Tensor::scalar(half::f16::from_f64(value)),
-            ElementType::BF16 => Tensor::scalar(half::bf16::from_f64(value)),
-            ElementType::F32 => Tensor::scalar(value as f32),
-            _ => Tensor::scalar(value),
-        })
+        self.constant(Scalar::from_float(element, value).to_tensor()?)
     }
 
     pub fn iota(&mut self, element: ElementType, dimensions: &[usize], axis: usize) -> Result<ValueId> {

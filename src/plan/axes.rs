@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::expr::Expr;
 use super::index::{Atom, Index, Var, gcd};
 use super::nest::{Axis, Combiner, Nest, Role};
 
@@ -10,10 +11,10 @@ pub fn split_divided(mut nest: Nest) -> Nest {
     loop {
         let splittable =
             (0..nest.axes.len()).filter(|&axis| nest.axes[axis].role != Role::Reduced || nest.may_reorder_terms());
-        let splits = splittable.flat_map(|axis| periods(&nest, axis).into_iter().map(move |period| (axis, period)));
+        let mut splits = splittable.flat_map(|axis| periods(&nest, axis).into_iter().map(move |period| (axis, period)));
         let divides =
             |&(axis, period): &(usize, i64)| period < nest.axes[axis].extent && nest.axes[axis].extent % period == 0;
-        let Some((axis, inner)) = splits.into_iter().find(divides) else { return nest };
+        let Some((axis, inner)) = splits.find(divides) else { return nest };
         nest = split(&nest, axis, inner);
     }
 }
@@ -51,7 +52,7 @@ pub fn merge_contiguous(mut nest: Nest) -> Nest {
         let is_contiguous = |index: &Index| walks_as_one(&nest, index, outer);
         let tests_allow = nest.tests().all(|test| is_contiguous(test) || stretched(&nest, test, outer).is_some());
         let addresses = nest.reads().chain(nest.writes()).map(|place| &place.offset);
-        let positions = nest.exprs.iter().filter(|(_, expr)| matches!(expr, super::expr::Expr::Position(_)));
+        let positions = nest.exprs.iter().filter(|(_, expr)| matches!(expr, Expr::Position(_)));
         if can_merge(&nest, outer)
             && tests_allow
             && addresses.chain(positions.flat_map(|(_, expr)| expr.indices())).all(is_contiguous)

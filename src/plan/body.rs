@@ -5,12 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::expr::{BufferId, FUNCTION_COST, Place};
 use super::fuse::{self, Stage};
+use super::holders::Holders;
 use super::nest::{Nest, Role};
 use super::stages::{self, Bindings, Form};
 use super::steps::{Buffers, Home, Step, Takeover, Work, distinct, is_small, is_small_box};
 use super::{Options, axes, histogram, materialize, order, products, routines, tile};
 use crate::error::{Error, Result};
-use crate::ir::{Constant, Graph, NodeId, Op, ValueId};
+use crate::ir::{Constant, Graph, Node, Op, ValueId};
 use crate::limits;
 use crate::origin::Origin;
 use crate::tensor::{ElementType, Tensor};
@@ -18,6 +19,11 @@ use crate::tensor::{ElementType, Tensor};
 /// About what the plan, the kernels and the code take for each op, and for the step that fills each buffer.
 const BYTES_PER_OP: usize = 384;
 const BYTES_PER_BUFFER: usize = 8192;
+/// Asking for memory takes two system calls, so it is done again only once the need has grown by this much.
+const BYTES_PER_CHECK: usize = 4 << 20;
+
+/// The most terms that one op may reduce in all. Its points then count in an `i64`, and its axes fit in a set.
+const TERM_LIMIT: u128 = 1 << 60;
 
 pub struct Planner {
     pub options: Options,
@@ -26,6 +32,15 @@ pub struct Planner {
     constant_buffers: FxHashMap<Constant, BufferId>,
     /// For each loop being planned: the first buffer that may change in it, and the repacking lifted out of it.
     pub loops: Vec<(BufferId, Vec<Nest>)>,
+    ops: usize,
+    checked_bytes: usize,
+}
+
+/// A graph that is being planned.
+struct Scope<'a> {
+    graph: &'a Graph,
+    holders: Holders,
+    bindings: Bindings,
 }
 
 pub struct Body {
@@ -43,67 +58,74 @@ impl Planner {
             constants: Vec::new(),
             constant_buffers: FxHashMap::default(),
             loops: Vec::new(),
+            ops: 0,
+            checked_bytes: 0,
         }
     }
 
     /// Plans `graph` on the given buffers. It may overwrite only the `donated` ones.
     pub fn body(&mut self, graph: &Graph, parameters: &[BufferId], donated: &[BufferId]) -> Result<Body> {
-        let stored = materialize::materialized(graph);
-        let (ops, buffers) = (graph.nodes().len(), self.buffers.0.len() + stored.values().filter(|&&is| is).count());
-        limits::check_memory(ops * BYTES_PER_OP + buffers * BYTES_PER_BUFFER, "compile the program")?;
+        let holders = Holders::new(graph);
+        let stored = materialize::materialized(graph, &holders);
+        self.check_memory(graph.nodes().len(), stored.values().filter(|&&is_stored| is_stored).count())?;
         let mut is_used = SecondaryMap::<ValueId, bool>::with_capacity(graph.value_count());
         graph
             .nodes()
             .flat_map(|(_, node)| &node.operands)
             .chain(&graph.results)
             .for_each(|&value| is_used[value] = true);
-        let mut bindings = Bindings::with_capacity(graph.value_count());
-        graph.parameters.iter().zip(parameters).for_each(|(&value, &buffer)| bindings[value] = buffer.into());
+        let mut scope = Scope { graph, holders, bindings: Bindings::with_capacity(graph.value_count()) };
+        scope.bind(&graph.parameters, parameters.iter().copied());
 
         let mut stages = Vec::new();
         for (id, node) in graph.nodes() {
             match (&node.op, stages::form(graph, node)) {
+                // A single element goes into the code.
                 (Op::Constant(constant), _) if constant.0.shape().element_count() != 1 => {
-                    bindings[node.results[0]] = self.constant(constant).into();
+                    scope.bind(&node.results, [self.constant(constant)]);
                 }
                 (Op::Barrier | Op::Reinterpret(_), _) => {
-                    bindings[node.results[0]] = self.buffer_of(graph, &bindings, node.operands[0]).into();
+                    scope.bind(&node.results, [self.buffer_of(&scope, node.operands[0])]);
                 }
                 (_, Form::Opaque) => {
-                    let (step, results) = self.opaque(graph, &bindings, id, &mut stages)?;
-                    node.results.iter().zip(results).for_each(|(&value, buffer)| bindings[value] = buffer.into());
+                    let step = self.opaque(&scope, node, &mut stages)?;
+                    scope.bind(&node.results, step.writes.iter().copied());
                     stages.push(Stage::Step(step));
                 }
                 (_, Form::Expression | Form::Nest) if stored[id] => {
-                    node.results
-                        .iter()
-                        .for_each(|&value| bindings[value] = self.buffers.add(graph.shape(value).clone()).into());
-                    let nest = stages::nest_for(graph, &bindings, id, |value| is_used[value]);
-                    self.add_nest(graph, &bindings, id, nest, &mut stages)?;
+                    check_terms(graph, node)?;
+                    scope.bind(&node.results, graph.shapes(&node.results).map(|shape| self.buffers.add(shape.clone())));
+                    let nest = stages::nest_for(graph, &scope.bindings, node, is_used[node.results[0]]);
+                    self.add_nest(&scope, node, nest, &mut stages)?;
                 }
                 _ => {}
             }
         }
-        let results: Vec<_> = graph.results.iter().map(|&value| self.buffer_of(graph, &bindings, value)).collect();
+        let results: Vec<_> = graph.results.iter().map(|&value| self.buffer_of(&scope, value)).collect();
         let steps = fuse::fuse(stages, &results, &mut self.buffers, &self.options);
-        let steps = order::in_place_order(steps, &results, donated, self);
+        let mut steps = order::in_place_order(steps, &results, donated, self);
+        steps.shrink_to_fit();
         let origins = graph.results.iter().map(|&value| graph.producer(value).origin.clone()).collect();
         Ok(Body { steps, results, origins })
     }
 
-    fn add_nest(
-        &mut self,
-        graph: &Graph,
-        bindings: &Bindings,
-        id: NodeId,
-        nest: Nest,
-        stages: &mut Vec<Stage>,
-    ) -> Result<()> {
-        let node = graph.node(id);
+    /// Fails unless there is memory for the plan so far, and for this many more ops and buffers.
+    fn check_memory(&mut self, ops: usize, buffers: usize) -> Result<()> {
+        self.ops += ops;
+        let bytes = self.ops * BYTES_PER_OP + (self.buffers.0.len() + buffers) * BYTES_PER_BUFFER;
+        if bytes < self.checked_bytes + BYTES_PER_CHECK {
+            return Ok(());
+        }
+        self.checked_bytes = bytes;
+        limits::check_memory(bytes, "compile the program")
+    }
+
+    fn add_nest(&mut self, scope: &Scope, node: &Node, nest: Nest, stages: &mut Vec<Stage>) -> Result<()> {
+        let graph = scope.graph;
         let in_place =
             matches!(node.op, Op::DynamicUpdateSlice | Op::Scatter { .. }) && stages::form(graph, node) == Form::Nest;
         if let Op::Scatter { update, .. } = &node.op
-            && let array = self.buffer_of(graph, bindings, node.operands[0])
+            && let array = self.buffer_of(scope, node.operands[0])
             && let Some(shared_out) = histogram::in_copies(&nest, update, array, &mut self.buffers, &self.options)
         {
             stages.extend(shared_out);
@@ -111,10 +133,7 @@ impl Planner {
             let mut steps = self.steps_for(nest);
             let pairs = node.operands.iter().zip(&node.results);
             steps[0].takeovers = pairs
-                .map(|(&from, &to)| Takeover {
-                    from: self.buffer_of(graph, bindings, from),
-                    to: self.buffer_of(graph, bindings, to),
-                })
+                .map(|(&from, &to)| Takeover { from: self.buffer_of(scope, from), to: self.buffer_of(scope, to) })
                 .collect();
             stages.extend(steps.into_iter().map(Stage::Step));
         } else if is_unrollable(&nest) {
@@ -147,24 +166,19 @@ impl Planner {
     }
 
     /// The steps that run one nest by itself.
-    fn steps_for(&mut self, nest: Nest) -> Vec<Step> {
+    fn steps_for(&mut self, mut nest: Nest) -> Vec<Step> {
         if is_unrollable(&nest) {
+            nest.shrink_to_fit();
             return vec![Step::of_nests(Work::Unrolled(nest), |_| false)];
         }
         tile::steps_for(nest, &mut self.buffers, &self.options)
     }
 
-    /// The step for an op that is no nest, and the buffers of its results.
-    fn opaque(
-        &mut self,
-        graph: &Graph,
-        bindings: &Bindings,
-        id: NodeId,
-        stages: &mut Vec<Stage>,
-    ) -> Result<(Step, Vec<BufferId>)> {
-        let node = graph.node(id);
-        let operands: Vec<_> = node.operands.iter().map(|&value| self.buffer_of(graph, bindings, value)).collect();
-        let step = match &node.op {
+    /// The step for an op that is no nest. It writes the op's results, in order.
+    fn opaque(&mut self, scope: &Scope, node: &Node, stages: &mut Vec<Stage>) -> Result<Step> {
+        let graph = scope.graph;
+        let operands: Vec<_> = node.operands.iter().map(|&value| self.buffer_of(scope, value)).collect();
+        Ok(match &node.op {
             Op::While { condition, body } => self.repeat(condition, body, &operands, stages)?,
             Op::Case(branches) => self.case(branches, &operands)?,
             op => {
@@ -182,16 +196,14 @@ impl Planner {
                 };
                 Step { work, reads: distinct(operands), writes, takeovers: Vec::new() }
             }
-        };
-        let results = step.writes.clone();
-        Ok((step, results))
+        })
     }
 
-    fn buffer_of(&mut self, graph: &Graph, bindings: &Bindings, value: ValueId) -> BufferId {
-        let holder = stages::same_bytes(graph, value);
-        match &graph.producer(holder).op {
+    fn buffer_of(&mut self, scope: &Scope, value: ValueId) -> BufferId {
+        let holder = scope.holders.of(value);
+        match &scope.graph.producer(holder).op {
             Op::Constant(constant) => self.constant(constant),
-            _ => bindings[holder].expect("a value that must be in memory has a buffer"),
+            _ => scope.bindings[holder].expect("a value that must be in memory has a buffer"),
         }
     }
 
@@ -225,10 +237,25 @@ impl Planner {
     }
 }
 
+impl Scope<'_> {
+    fn bind(&mut self, values: &[ValueId], buffers: impl IntoIterator<Item = BufferId>) {
+        values.iter().zip(buffers).for_each(|(&value, buffer)| self.bindings[value] = buffer.into());
+    }
+}
+
+fn check_terms(graph: &Graph, node: &Node) -> Result<()> {
+    let terms = stages::terms(graph, node).unwrap_or(1) as u128 * graph.shape(node.results[0]).element_count() as u128;
+    if terms > TERM_LIMIT {
+        let message = format!("{}: has {terms} terms in all, but the limit is {TERM_LIMIT}", node.op.name());
+        return Err(limits::exceeded(message).at(&node.origin));
+    }
+    Ok(())
+}
+
 /// Whether straight-line scalar code is better than a kernel: few points, and little to do at each.
 fn is_unrollable(nest: &Nest) -> bool {
     let has_function = || nest.exprs.iter().any(|(_, expr)| expr.cost() >= FUNCTION_COST);
     nest.folds.is_empty()
         && is_small_box(nest.axes.iter().map(|axis| axis.extent as usize))
-        && (nest.points() <= 2.0 || !has_function() && nest.points() * nest.cost() <= 2048.0)
+        && (nest.points() <= 2.0 || !has_function() && nest.unrolled_size() <= 2048.0)
 }

@@ -1,9 +1,10 @@
 //! Checks a buffer plan without the planner's own liveness: it runs the plan on the names of buffers, and sees
 //! that each read finds the buffer that it expects.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expr::{BufferId, Place};
 use super::steps::{Buffers, Home, Loop, Plan, Step, Work};
@@ -13,7 +14,8 @@ pub fn check(plan: &Plan) -> Result<()> {
     let mut memory = Memory {
         buffers: &plan.buffers,
         arena_bytes: plan.arena_bytes,
-        contents: Vec::new(),
+        contents: BTreeMap::new(),
+        journal: Vec::new(),
         rotated: FxHashMap::default(),
         is_second_pass: false,
     };
@@ -25,11 +27,16 @@ pub fn check(plan: &Plan) -> Result<()> {
 /// A range of bytes in the arena, in a thread's own memory, or in one argument.
 type Extent = (Home, Range<usize>);
 
-#[derive(Clone)]
+/// Where an extent starts.
+type Start = (Home, usize);
+
 struct Memory<'a> {
     buffers: &'a Buffers,
     arena_bytes: usize,
-    contents: Vec<(Extent, BufferId)>,
+    /// The buffers that are in memory now. None overlaps another.
+    contents: BTreeMap<Start, BufferId>,
+    /// What each change to the contents replaced, so that a branch can be undone.
+    journal: Vec<(Start, Option<BufferId>)>,
     /// Where the memory of each owner that a loop has rotated is now.
     rotated: FxHashMap<BufferId, Option<Home>>,
     is_second_pass: bool,
@@ -49,13 +56,17 @@ impl Memory<'_> {
                 Work::Loop(repeat) => self.run_loop(repeat)?,
                 Work::Part(steps) => self.run(steps)?,
                 Work::Case(case) => {
-                    let before = self.clone();
+                    let mut changed = Vec::new();
                     for (steps, results) in &case.branches {
-                        let mut branch = before.clone();
-                        branch.run(steps)?;
-                        branch.pass(results.iter().copied().zip(step.writes.iter().copied()))?;
-                        self.contents.retain(|entry| branch.contents.contains(entry));
+                        let before = self.journal.len();
+                        self.run(steps)?;
+                        self.pass(results.iter().copied().zip(step.writes.iter().copied()))?;
+                        for (start, earlier) in self.journal.split_off(before).into_iter().rev() {
+                            self.replace(start, earlier);
+                            changed.push(start);
+                        }
                     }
+                    changed.into_iter().for_each(|start| self.set(start, None));
                     step.writes.iter().try_for_each(|&buffer| self.write(buffer))?;
                 }
             }
@@ -110,12 +121,13 @@ impl Memory<'_> {
                 self.write(carry.current)?;
             }
         }
-        self.run(&repeat.condition)?;
+        if !was_second_pass {
+            self.run(&repeat.condition)?;
+        }
         self.run(&repeat.exit)?;
-        let copied = |result| writes(&repeat.exit, result);
-        self.pass(
-            repeat.carries.iter().filter(|carry| !copied(carry.result)).map(|carry| (carry.current, carry.result)),
-        )?;
+        let copied: FxHashSet<_> = repeat.exit.iter().flat_map(writes).collect();
+        let staying = repeat.carries.iter().filter(|carry| !copied.contains(&carry.result));
+        self.pass(staying.map(|carry| (carry.current, carry.result)))?;
         (self.rotated, self.is_second_pass) = (outer, was_second_pass);
         Ok(())
     }
@@ -140,7 +152,7 @@ impl Memory<'_> {
             _ if self.buffers.bytes(buffer) == 0 => true,
             None => self.buffers[buffer].in_registers,
             Some((Home::Input(_) | Home::Constant(_), _)) => true,
-            Some(extent) => self.contents.contains(&(extent, buffer)),
+            Some((space, bytes)) => self.contents.get(&(space, bytes.start)) == Some(&buffer),
         };
         if is_there { Ok(()) } else { Err(fault(buffer, "is read, but its memory does not hold it")) }
     }
@@ -154,11 +166,30 @@ impl Memory<'_> {
             Some((Home::Arena(_), bytes)) if bytes.end > self.arena_bytes => {
                 Err(fault(buffer, "ends outside the arena"))
             }
-            written @ Some(_) => {
-                self.contents.retain(|(extent, _)| !overlap(&Some(extent.clone()), &written));
-                self.contents.extend(written.map(|extent| (extent, buffer)));
+            Some((_, bytes)) if bytes.is_empty() => Ok(()),
+            Some((space, bytes)) => {
+                while let Some((&start, &other)) = self.contents.range((space, 0)..(space, bytes.end)).next_back()
+                    && start.1 + self.buffers.bytes(other) > bytes.start
+                {
+                    self.set(start, None);
+                }
+                self.set((space, bytes.start), Some(buffer));
                 Ok(())
             }
+        }
+    }
+
+    fn set(&mut self, start: Start, buffer: Option<BufferId>) {
+        let earlier = self.replace(start, buffer);
+        if earlier != buffer {
+            self.journal.push((start, earlier));
+        }
+    }
+
+    fn replace(&mut self, start: Start, buffer: Option<BufferId>) -> Option<BufferId> {
+        match buffer {
+            Some(buffer) => self.contents.insert(start, buffer),
+            None => self.contents.remove(&start),
         }
     }
 
@@ -176,11 +207,11 @@ impl Memory<'_> {
     }
 }
 
-fn writes(steps: &[Step], buffer: BufferId) -> bool {
-    steps.iter().any(|step| match &step.work {
-        Work::Part(steps) => writes(steps, buffer),
-        _ => step.writes.contains(&buffer),
-    })
+fn writes(step: &Step) -> Vec<BufferId> {
+    match &step.work {
+        Work::Part(steps) => steps.iter().flat_map(writes).collect(),
+        _ => step.writes.clone(),
+    }
 }
 
 fn overlap(a: &Option<Extent>, b: &Option<Extent>) -> bool {
@@ -189,4 +220,45 @@ fn overlap(a: &Option<Extent>, b: &Option<Extent>) -> bool {
 
 fn fault(buffer: BufferId, what: impl std::fmt::Display) -> Error {
     Error::internal(format!("the buffer plan is wrong: {buffer} {what}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{self, Options};
+    use crate::{passes, stablehlo};
+
+    #[test]
+    fn a_buffer_that_one_branch_overwrites_is_missed_after_the_branches() {
+        let text = r#"func.func @main(%x: tensor<96xf32>, %y: tensor<80xf32>, %index: tensor<i32>) -> tensor<96xf32> {
+          %0 = stablehlo.exponential %x : tensor<96xf32>
+          %kept = stablehlo.optimization_barrier %0 : tensor<96xf32>
+          %1 = "stablehlo.case"(%index) ({
+            %2 = stablehlo.sine %y : tensor<80xf32>
+            %3 = stablehlo.fft %2, type = RFFT, length = [80] : (tensor<80xf32>) -> tensor<41xcomplex<f32>>
+            %4 = stablehlo.real %3 : (tensor<41xcomplex<f32>>) -> tensor<41xf32>
+            %5 = stablehlo.slice %x [0:55] : (tensor<96xf32>) -> tensor<55xf32>
+            %6 = stablehlo.concatenate %4, %5, dim = 0 : (tensor<41xf32>, tensor<55xf32>) -> tensor<96xf32>
+            stablehlo.return %6 : tensor<96xf32>
+          }, {
+            %7 = stablehlo.negate %kept : tensor<96xf32>
+            stablehlo.return %7 : tensor<96xf32>
+          }) : (tensor<i32>) -> tensor<96xf32>
+          %8 = stablehlo.add %1, %kept : tensor<96xf32>
+          return %8 : tensor<96xf32> }"#;
+        let graph = stablehlo::parse(text, None).unwrap().graph;
+        let graph = passes::run(&graph, &passes::Options { fold_constants: true, verify: true }).unwrap();
+        let options = Options { vector_bytes: 16, vector_registers: 16, cramped: false, verify: true };
+        let mut plan = plan::plan(&graph, &[], &options).unwrap();
+        let [(kept, offset), (sine, _)] = [96, 80].map(|elements| {
+            let mut buffers = plan.buffers.0.iter().filter(|(_, buffer)| buffer.shape.element_count() == elements);
+            let in_arena = buffers.find_map(|(id, buffer)| match buffer.home {
+                Some(Home::Arena(offset)) => Some((id, offset)),
+                _ => None,
+            });
+            in_arena.unwrap()
+        });
+        plan.buffers[sine].home = Some(Home::Arena(offset + 64));
+        assert_eq!(check(&plan), Err(fault(kept, "is read, but its memory does not hold it")));
+    }
 }

@@ -5,10 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::body::{Body, Planner};
 use super::expr::{BufferId, Place};
 use super::fuse::Stage;
-use super::stages::same_bytes;
+use super::holders::updated_parameters;
 use super::steps::{Buffers, Carry, Case, Home, Loop, Step, Takeover, Work, distinct, is_small};
 use crate::error::Result;
-use crate::ir::{Graph, Op, Region, ValueId};
+use crate::ir::Region;
 
 impl Planner {
     /// A carry in memory is updated in place where the body allows that. Otherwise two buffers take turns.
@@ -79,16 +79,15 @@ impl Planner {
         let results: Vec<_> = shapes.iter().map(|shape| self.buffers.add_preferring_registers(shape)).collect();
         let in_memory: Vec<_> = (0..results.len()).filter(|&k| !is_small(shapes[k])).collect();
         let (mut parameters, mut takeovers, mut donated) = (operands[1..].to_vec(), Vec::new(), FxHashMap::default());
+        let updated = updated_parameters(branches);
         for &k in &in_memory {
-            if let Some(source) =
-                updated_operand(branches, k).filter(|&source| parameters[source] == operands[source + 1])
-            {
+            if let Some(source) = updated[k].filter(|&source| parameters[source] == operands[source + 1]) {
                 parameters[source] = self.buffers.add(shapes[k].clone());
                 takeovers.push(Takeover { from: operands[source + 1], to: parameters[source] });
                 donated.insert(k, parameters[source]);
             }
         }
-        let own: Vec<_> = takeovers.iter().map(|takeover| takeover.to).collect();
+        let own = distinct(takeovers.iter().map(|takeover| takeover.to));
         let mut bodies = Vec::new();
         for branch in branches {
             let mut body = self.body(branch, &parameters, &own)?;
@@ -98,7 +97,7 @@ impl Planner {
         // Results that stay in registers are read when a branch ends, so none may be left in memory that it reuses.
         for body in &mut bodies {
             for k in (0..results.len()).filter(|&k| is_small(shapes[k])) {
-                if own.contains(&self.buffers.owner(body.results[k])) {
+                if own.binary_search(&self.buffers.owner(body.results[k])).is_ok() {
                     self.copy_result(body, k);
                 }
             }
@@ -177,23 +176,6 @@ fn rotation(mut moves: Vec<(BufferId, BufferId)>) -> Vec<(BufferId, BufferId)> {
         moves.push((buffer, chain.last().expect("the chain starts with the buffer")));
     }
     moves
-}
-
-/// The parameter that result `number` of some branch is, or is an update in place of.
-fn updated_operand(branches: &[Region], number: usize) -> Option<usize> {
-    branches.iter().find_map(|branch| updated_parameter(branch, branch.results[number]))
-}
-
-fn updated_parameter(graph: &Graph, mut value: ValueId) -> Option<usize> {
-    loop {
-        value = same_bytes(graph, value);
-        let (node, number) = (graph.producer(value), graph.result_number(value));
-        value = match &node.op {
-            Op::DynamicUpdateSlice | Op::Scatter { .. } | Op::While { .. } => node.operands[number],
-            Op::Case(branches) => node.operands[updated_operand(branches, number)? + 1],
-            _ => return graph.parameters.iter().position(|&parameter| parameter == value),
-        };
-    }
 }
 
 /// When a body last needs, and first fills, the memory of each buffer that owns some.

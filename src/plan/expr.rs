@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -186,6 +186,10 @@ impl Exprs {
         axes
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.entries.shrink_to_fit();
+    }
+
     pub fn count(&self) -> usize {
         self.entries.len()
     }
@@ -214,7 +218,7 @@ pub fn run_scalar_region<T: Copy>(
     arguments: &[T],
     mut step: impl FnMut(ScalarOp, &[T], ElementType, ElementType) -> T,
 ) -> SmallVec<[T; 4]> {
-    let mut values: cranelift_entity::SecondaryMap<_, Option<T>> = Default::default();
+    let mut values: SecondaryMap<_, Option<T>> = SecondaryMap::with_capacity(region.value_count());
     region.parameters.iter().zip(arguments).for_each(|(&parameter, &argument)| values[parameter] = Some(argument));
     for (_, node) in region.nodes() {
         let op = match &node.op {

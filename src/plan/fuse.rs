@@ -51,7 +51,7 @@ pub fn fuse(stages: Vec<Stage>, results: &[BufferId], buffers: &mut Buffers, opt
         !results.contains(&buffer)
             && readers.get(&buffer).is_none_or(|readers| readers.iter().all(|&reader| Some(reader) == group))
     };
-    groups.sort_by_key(|group| group.position);
+    groups.sort_by_cached_key(|group| group.position);
     let steps = groups.into_iter().flat_map(|group| match group.step {
         Some(step) => vec![step],
         None => tile::kernel(
@@ -97,8 +97,7 @@ impl Fusion<'_> {
         let group = self.open_group();
         self.record(group, &distinct(step.inputs()), step.writes.iter().copied(), 0);
         // A reader that moved behind the update would force a copy.
-        for takeover in &step.takeovers {
-            self.taken.insert(takeover.from);
+        for takeover in step.takeovers.iter().filter(|takeover| self.taken.insert(takeover.from)) {
             self.readers[&takeover.from].iter().for_each(|&reader| self.groups[reader].is_pinned = true);
         }
         self.groups[group].step = Some(step);
@@ -186,17 +185,22 @@ impl Fusion<'_> {
     /// The axes of a nest that walk an input as the group's rows do.
     fn rows_of_sibling(&self, id: usize, nest: &Nest) -> Vec<usize> {
         let group = &self.groups[id];
-        let pairs = group.members.iter().flat_map(|other| other.nest.reads().map(move |theirs| (other, theirs)));
-        let matches = pairs.filter_map(|(other, theirs)| {
-            let ours = nest.reads().find(|place| place.buffer == theirs.buffer)?;
-            let along = other.rows[..group.rows].iter().map_while(|&row| {
-                let walk = (theirs.offset.stride(row), other.nest.axes[row].extent);
-                (0..nest.axes.len())
-                    .find(|&axis| walk.0 != 0 && (ours.offset.stride(axis), nest.axes[axis].extent) == walk)
-            });
-            Some(along.collect::<Vec<_>>())
-        });
-        matches.max_by_key(Vec::len).unwrap_or_default()
+        let mut longest = Vec::new();
+        for other in group.members.iter().rev() {
+            for theirs in other.nest.reads().rev() {
+                if longest.len() == group.rows {
+                    return longest;
+                }
+                let Some(ours) = nest.reads().find(|place| place.buffer == theirs.buffer) else { continue };
+                let along = other.rows[..group.rows].iter().map_while(|&row| {
+                    let walk = (theirs.offset.stride(row), other.nest.axes[row].extent);
+                    (0..nest.axes.len())
+                        .find(|&axis| walk.0 != 0 && (ours.offset.stride(axis), nest.axes[axis].extent) == walk)
+                });
+                longest = std::cmp::max_by_key(along.collect(), longest, Vec::len);
+            }
+        }
+        longest
     }
 
     /// Whether these rows suit both sides: a light group does not impose its own on a heavy nest, and whoever gives

@@ -25,9 +25,9 @@ pub fn in_copies(
 ) -> Option<[Stage; 3]> {
     let (op, result) = (commutative_op(combine)?, &nest.stores[0].0);
     let is_exact = !result.element.is_float() || matches!(op, BinaryOp::Minimum | BinaryOp::Maximum);
-    let (elements, member) =
-        (buffers[result.buffer].shape.element_count(), Member::new(nest.clone(), buffers, options));
-    let first = nest.axes.first().filter(|axis| is_exact && axis.role == Role::Sequential && member.rows.is_empty())?;
+    let first = nest.axes.first().filter(|axis| is_exact && axis.role == Role::Sequential)?;
+    let member = Some(Member::new(nest.clone(), buffers, options)).filter(|member| member.rows.is_empty())?;
+    let elements = buffers[result.buffer].shape.element_count();
     let affordable = (member.work() / options.parallel_work()).min(member.work() / (32.0 * elements as f32));
     let wanted = affordable.min(TASK_LIMIT).log2().floor().exp2() as i64;
     let share = (first.extent + wanted - 1) / Some(wanted).filter(|&wanted| wanted > 1)?;

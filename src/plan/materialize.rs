@@ -10,9 +10,12 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::expr::op_cost;
+use super::holders::Holders;
 use super::stages::{self, Form};
 use super::steps::is_small;
+use crate::interpreter::ORDERED_TERMS;
 use crate::ir::{Elementwise, Graph, Node, NodeId, Op, ValueId};
+use crate::tensor::{reshape_runs, same_long_axes};
 
 /// What writing an element to a buffer costs, in loads.
 const STORE_COST: f32 = 3.0;
@@ -20,27 +23,37 @@ const STORE_COST: f32 = 3.0;
 const CODE_LIMIT: f32 = 96.0;
 /// Some of the work on a nest grows faster than its size.
 const EXPRESSION_LIMIT: f32 = 1024.0;
+/// The same for the ops in an expression. Of those behind concatenations and pads, each element pays for only a few.
+const SIZE_LIMIT: f32 = 8192.0;
 /// Expressions are built by recursion.
 const DEPTH_LIMIT: u32 = 200;
-/// Each reshape can multiply the size of an index by the rank.
-const RESHAPE_LIMIT: u32 = 3;
+/// How many times larger the reshapes in one expression may make an index.
+const GROWTH_LIMIT: usize = 64;
+/// What a reshape counts as that regroups fewer axes.
+const LEAST_GROWTH: usize = 4;
 
 /// Whether each node's results get buffers.
-pub fn materialized(graph: &Graph) -> SecondaryMap<NodeId, bool> {
-    let mut required = required(graph);
+pub fn materialized(graph: &Graph, holders: &Holders) -> SecondaryMap<NodeId, bool> {
+    let mut required = required(graph, holders);
     let costs = element_costs(graph, &mut required);
     let mut stored = SecondaryMap::with_capacity(graph.nodes().len());
     let mut demands: SecondaryMap<ValueId, Demand> = SecondaryMap::with_capacity(graph.value_count());
     for (id, node) in graph.nodes().rev() {
         let demand = node.results.first().map(|&value| std::mem::take(&mut demands[value])).unwrap_or_default();
-        stored[id] = match stages::form(graph, node) {
+        let form = stages::form(graph, node);
+        stored[id] = match form {
             Form::Given => false,
             Form::Expression if !required[id] => {
                 demand.is_worth_storing(costs[id], is_small(graph.shape(node.results[0])))
             }
             Form::Expression | Form::Nest | Form::Opaque => true,
         };
-        let demand = if stored[id] { Demand::of_nest(id) } else { demand };
+        let demand = match form {
+            // Its users read a buffer, and compute nothing that lies behind it.
+            Form::Given => continue,
+            _ if stored[id] => Demand::of_nest(id),
+            _ => demand,
+        };
         for (position, &operand) in node.operands.iter().enumerate() {
             demands[operand].add(&demand, graph, id, position);
         }
@@ -49,10 +62,10 @@ pub fn materialized(graph: &Graph) -> SecondaryMap<NodeId, bool> {
 }
 
 /// The nodes that must have a buffer, whatever it costs.
-fn required(graph: &Graph) -> SecondaryMap<NodeId, bool> {
+fn required(graph: &Graph, holders: &Holders) -> SecondaryMap<NodeId, bool> {
     let mut required = SecondaryMap::with_capacity(graph.nodes().len());
     let mut overwritten = SecondaryMap::<NodeId, bool>::new();
-    let holder = |value| graph.producer_id(stages::same_bytes(graph, value));
+    let holder = |value| graph.producer_id(holders.of(value));
     graph.results.iter().for_each(|&result| required[holder(result)] = true);
     for (_, node) in graph.nodes() {
         let operands = match (&node.op, stages::form(graph, node)) {
@@ -70,7 +83,7 @@ fn required(graph: &Graph) -> SecondaryMap<NodeId, bool> {
     // A loop over a window would test each of its terms for padding.
     for (_, node) in graph.nodes() {
         if matches!(node.op, Op::Convolution(_) | Op::ReduceWindow { .. })
-            && stages::terms(graph, node).is_some_and(|terms| terms > stages::UNROLLED_TERMS)
+            && stages::terms(graph, node).is_some_and(|terms| terms > ORDERED_TERMS)
             && reuse(graph, node, 0) >= 6.0
         {
             required[graph.producer_id(node.operands[0])] |= matches!(graph.producer(node.operands[0]).op, Op::Pad(_));
@@ -80,7 +93,7 @@ fn required(graph: &Graph) -> SecondaryMap<NodeId, bool> {
     for (id, node) in graph.nodes() {
         if matches!(node.op, Op::Slice(_) | Op::DynamicSlice(_) | Op::Gather { .. }) {
             let shrinks = elements(graph, node.results[0]) * 2.0 <= elements(graph, node.operands[0]);
-            let viewed = graph.producer(stages::same_bytes(graph, node.operands[0]));
+            let viewed = graph.producer(holders.of(node.operands[0]));
             let array = if matches!(viewed.op, Op::Transpose(_)) { viewed.operands[0] } else { node.operands[0] };
             let is_overwritten = overwritten[holder(array)] || overwritten[holder(node.operands[0])];
             required[id] |= shrinks && is_overwritten && !is_small(graph.shape(array));
@@ -90,7 +103,7 @@ fn required(graph: &Graph) -> SecondaryMap<NodeId, bool> {
 }
 
 /// What one element of each node's result costs, in loads, given which operands will likely have buffers.
-/// A node whose expression would be huge becomes required.
+/// A node whose expression would be huge becomes required, or else its largest operands do.
 fn element_costs(graph: &Graph, required: &mut SecondaryMap<NodeId, bool>) -> SecondaryMap<NodeId, f32> {
     let mut users = SecondaryMap::<ValueId, (Option<NodeId>, bool)>::with_capacity(graph.value_count());
     for (id, node) in graph.nodes() {
@@ -100,16 +113,27 @@ fn element_costs(graph: &Graph, required: &mut SecondaryMap<NodeId, bool>) -> Se
         }
     }
     let mut costs = SecondaryMap::<NodeId, f32>::with_capacity(graph.nodes().len());
+    let mut sizes = SecondaryMap::<NodeId, f32>::with_capacity(graph.nodes().len());
     for (id, node) in graph.nodes() {
-        let cost_of = |operand: ValueId| {
+        let inlined = |table: &SecondaryMap<NodeId, f32>, required: &SecondaryMap<NodeId, bool>, operand: ValueId| {
             let producer = graph.producer_id(operand);
             let is_stored = required[producer] || users[operand].1 && costs[producer] > 2.0 + STORE_COST;
-            if is_stored { 1.0 } else { costs[producer] }
+            if is_stored { 1.0 } else { table[producer] }
         };
-        let distinct =
-            node.operands.iter().enumerate().filter(|&(i, operand)| i == 0 || node.operands[i - 1] != *operand);
-        let operands = distinct.map(|(_, &operand)| cost_of(operand));
-        costs[id] = match (&node.op, stages::form(graph, node)) {
+        let distinct = node.operands.chunk_by(PartialEq::eq).map(|run| run[0]);
+        let form = stages::form(graph, node);
+        let size = |required: &_| distinct.clone().map(|operand| inlined(&sizes, required, operand)).sum::<f32>();
+        if form != Form::Opaque && size(required) > SIZE_LIMIT {
+            for operand in distinct.clone() {
+                let is_large = inlined(&sizes, required, operand) > SIZE_LIMIT / node.operands.len() as f32;
+                required[graph.producer_id(operand)] |= is_large;
+            }
+        }
+        sizes[id] = if form == Form::Expression { 1.0 + copies(graph, node) * size(required) } else { 1.0 };
+
+        let cost_of = |operand| inlined(&costs, required, operand);
+        let operands = distinct.map(cost_of);
+        costs[id] = match (&node.op, form) {
             (Op::Constant(constant), _) if constant.0.shape().element_count() == 1 => 0.0,
             (_, Form::Given | Form::Nest | Form::Opaque) => 1.0,
             (Op::Iota { .. }, _) => 0.5,
@@ -137,7 +161,8 @@ fn element_costs(graph: &Graph, required: &mut SecondaryMap<NodeId, bool>) -> Se
 struct Demand {
     requests: SmallVec<[Request; 2]>,
     depth: u32,
-    reshapes: u32,
+    /// How many times larger than a nest's own the index may be. It is 0 if nothing asks.
+    growth: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -153,7 +178,7 @@ struct Request {
 impl Demand {
     fn of_nest(node: NodeId) -> Self {
         let request = Request { key: node.index() as u64, copies: 1.0, evaluations: 1.0 };
-        Self { requests: smallvec::smallvec![request], depth: 0, reshapes: 0 }
+        Self { requests: smallvec::smallvec![request], depth: 0, growth: 1 }
     }
 
     fn is_worth_storing(&self, cost: f32, is_small: bool) -> bool {
@@ -163,26 +188,26 @@ impl Demand {
         let repeats_too_much =
             (evaluations - 1.0) * cost - evaluations > STORE_COST || (copies - 1.0) * cost > CODE_LIMIT;
         self.depth > DEPTH_LIMIT
-            || self.reshapes > RESHAPE_LIMIT
+            || self.growth > GROWTH_LIMIT
             || cost > 1.0 && is_repeated && (is_small || repeats_too_much)
     }
 
     /// Adds what a node, asked for as `outer` says, asks of its operand at `position`.
     fn add(&mut self, outer: &Self, graph: &Graph, id: NodeId, position: usize) {
         let node = graph.node(id);
-        let (copies, reuse) =
-            (stages::terms(graph, node).filter(|&terms| terms <= stages::UNROLLED_TERMS), reuse(graph, node, position));
+        let (copies, reuse) = (copies(graph, node), reuse(graph, node, position));
+        let is_long = stages::terms(graph, node) > Some(ORDERED_TERMS);
         for request in &outer.requests {
             let key = match &node.op {
                 Op::Elementwise(_) => request.key,
                 // A long reduction visits its operand just as a nest over that operand would.
-                Op::Reduce { .. } if copies.is_none() => request.key,
+                Op::Reduce { .. } if is_long => request.key,
                 Op::Broadcast { .. } | Op::Reshape(_) | Op::Transpose(_) | Op::Reverse(_) | Op::Slice(_) => {
                     FxBuildHasher.hash_one((request.key, &node.op))
                 }
                 _ => FxBuildHasher.hash_one((request.key, id, position)),
             };
-            let (copies, evaluations) = (request.copies * copies.unwrap_or(1) as f32, request.evaluations * reuse);
+            let (copies, evaluations) = (request.copies * copies, request.evaluations * reuse);
             if self.requests.iter().any(|known| known.key == key) {
                 continue;
             }
@@ -194,11 +219,27 @@ impl Demand {
                 None => self.requests.push(Request { key, copies, evaluations }),
             }
         }
-        let long_axes = |value| graph.shape(value).dimensions.iter().filter(|&&size| size != 1);
-        let regroups = matches!(node.op, Op::Reshape(_)) && !long_axes(node.results[0]).eq(long_axes(node.operands[0]));
         self.depth = self.depth.max(outer.depth + 1);
-        self.reshapes = self.reshapes.max(outer.reshapes + u32::from(regroups));
+        self.growth = self.growth.max(outer.growth * index_growth(graph, node));
     }
+}
+
+/// How many times a node writes out the expressions of its operands.
+fn copies(graph: &Graph, node: &Node) -> f32 {
+    stages::terms(graph, node).filter(|&terms| terms <= ORDERED_TERMS).unwrap_or(1) as f32
+}
+
+/// A reshape puts the index along each axis of a run into the index along each axis that the run comes from.
+fn index_growth(graph: &Graph, node: &Node) -> usize {
+    let Op::Reshape(to) = &node.op else { return 1 };
+    let from = &graph.shape(node.operands[0]).dimensions;
+    if same_long_axes(from, to) {
+        return 1;
+    }
+    reshape_runs(from, to)
+        .iter()
+        .map(|(sources, results)| sources.len().max(results.len()))
+        .fold(LEAST_GROWTH, usize::max)
 }
 
 /// How many times a node reads each element of an operand, on average.

@@ -1,14 +1,13 @@
 //! Gives each buffer that needs memory, and has none yet, a place in the arena for as long as it is needed.
 
-use std::collections::BTreeMap;
-
 use cranelift_entity::SecondaryMap;
 
+use super::arena::Arena;
 use super::expr::BufferId;
 use super::steps::{Buffers, Home, Step, Work};
 use crate::error::Result;
 use crate::limits::{PROGRAM_BYTES, exceeded};
-use crate::tensor::Tensor;
+use crate::tensor::{ElementType, Tensor};
 
 /// Every buffer in working memory starts on a cache line.
 pub const ALIGNMENT: usize = 64;
@@ -104,8 +103,7 @@ impl Lives<'_> {
                         self.touch(results.iter().copied());
                         results.iter().zip(&step.writes).for_each(|(&from, &to)| self.pass([from], to));
                     }
-                    self.is_addressed[case.index] |=
-                        self.buffers[case.index].shape.element != crate::tensor::ElementType::I32;
+                    self.is_addressed[case.index] |= self.buffers[case.index].shape.element != ElementType::I32;
                 }
             }
             self.touch(step.inputs().chain(step.writes.iter().copied()));
@@ -124,35 +122,6 @@ impl Lives<'_> {
             self.is_addressed[buffer] |= *self.functions[buffer].get_or_insert(self.function) != self.function;
             let span = &mut self.spans[self.buffers.owner(buffer)];
             *span = Some((span.map_or(self.time, |(first, _)| first), self.time));
-        }
-    }
-}
-
-/// First fit, so that memory which is still in the cache is used again.
-#[derive(Default)]
-struct Arena {
-    /// The size of each gap, by its offset.
-    gaps: BTreeMap<usize, usize>,
-    bytes: usize,
-}
-
-impl Arena {
-    fn allocate(&mut self, bytes: usize) -> Option<usize> {
-        let gap = self.gaps.iter().find(|&(offset, &size)| size >= bytes || offset + size == self.bytes);
-        let (offset, size) = gap.map_or((self.bytes, 0), |(&offset, &size)| (offset, size));
-        self.gaps.remove(&offset);
-        if size > bytes {
-            self.gaps.insert(offset + bytes, size - bytes);
-        }
-        self.bytes = self.bytes.max(offset.checked_add(bytes).filter(|&end| end <= PROGRAM_BYTES)?);
-        Some(offset)
-    }
-
-    fn free(&mut self, offset: usize, bytes: usize) {
-        let bytes = bytes + self.gaps.remove(&(offset + bytes)).unwrap_or(0);
-        match self.gaps.range_mut(..offset).next_back() {
-            Some((before, size)) if before + *size == offset => *size += bytes,
-            _ => drop(self.gaps.insert(offset, bytes)),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! 2. [`fuse`] groups nests that work on the same rows into kernels, and [`cut`] and [`tile`] make tasks of those.
 //! 3. [`order`] lines the steps up so that updates can happen in place, and [`memory`] gives buffers their homes.
 
+mod arena;
 mod axes;
 mod body;
 mod check;
@@ -13,6 +14,7 @@ mod describe;
 pub mod expr;
 mod fuse;
 mod histogram;
+mod holders;
 pub mod index;
 mod materialize;
 mod memory;

@@ -9,6 +9,9 @@ use super::index::{Atom, ExprId, Index, Var};
 use crate::ir::{BinaryOp, Region};
 use crate::origin::Origin;
 
+/// The instructions that a branch stands for, with its test.
+const BRANCH_SIZE: f32 = 8.0;
+
 #[derive(Clone, Default)]
 pub struct Nest {
     /// Outermost first. In an index, axis `i` is `Var::Axis(i)`.
@@ -146,9 +149,23 @@ impl Nest {
         computing.chain(combining).sum::<f32>() + self.stores.len() as f32
     }
 
+    /// Roughly how many instructions a nest without folds has as straight-line code for all its points.
+    pub fn unrolled_size(&self) -> f32 {
+        // A choice that is made at run time is a branch, with the code of both its sides.
+        let is_branch = |expr: &Expr| matches!(expr, Expr::Choose { tests, .. } if tests.iter().any(Index::is_dynamic));
+        let shares = self.shares_halved_by(|choice| !is_branch(choice));
+        let sizes =
+            self.exprs.iter().map(|(id, expr)| shares[id] * if is_branch(expr) { BRANCH_SIZE } else { expr.cost() });
+        self.points() * (sizes.sum::<f32>() + self.stores.len() as f32)
+    }
+
     /// Roughly at which share of the points each expression is computed: a choice halves it for either side, and
     /// one of a fold's initial value counts once for all its terms.
     pub fn shares(&self) -> SecondaryMap<ExprId, f32> {
+        self.shares_halved_by(|_| true)
+    }
+
+    fn shares_halved_by(&self, halves: impl Fn(&Expr) -> bool) -> SecondaryMap<ExprId, f32> {
         if self.tests().next().is_none() {
             return SecondaryMap::with_default(1.0);
         }
@@ -159,7 +176,7 @@ impl Nest {
             once.for_each(|&initial| shares[initial] = 1.0 / self.terms());
         }
         for (id, expr) in self.exprs.iter().rev() {
-            let share = shares[id] * if matches!(expr, Expr::Choose { .. }) { 0.5 } else { 1.0 };
+            let share = shares[id] * if matches!(expr, Expr::Choose { .. }) && halves(expr) { 0.5 } else { 1.0 };
             expr.operands(|operand| shares[operand] = (shares[operand] + share).min(1.0));
         }
         shares
@@ -175,7 +192,7 @@ impl Nest {
         self.folds.iter().any(|fold| fold.combiner == Combiner::Dot)
     }
 
-    pub fn reads(&self) -> impl Iterator<Item = &Place> {
+    pub fn reads(&self) -> impl DoubleEndedIterator<Item = &Place> {
         self.exprs.iter().filter_map(|(_, expr)| if let Expr::Load(place) = expr { Some(place) } else { None })
     }
 
@@ -213,6 +230,12 @@ impl Nest {
         nest.absorb(self, rewrite);
         // A choice that has become certain leaves its other side behind.
         if nest.tests().count() < self.tests().count() { nest.pruned() } else { nest }
+    }
+
+    /// Gives back spare memory, since a long program holds a great many small nests.
+    pub fn shrink_to_fit(&mut self) {
+        self.exprs.shrink_to_fit();
+        self.stores.shrink_to_fit();
     }
 
     pub fn pruned(&self) -> Self {

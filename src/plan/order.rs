@@ -33,7 +33,7 @@ pub fn in_place_order(
         let origin = step.work.nests().flat_map(|nest| &nest.sources).map(|(_, origin)| origin.clone()).next();
         for takeover in &mut step.takeovers {
             let from = takeover.from;
-            if users[&from] > 0 || step.reads.contains(&from) || !own.remove(&from) {
+            if users[&from] > 0 || step.reads.binary_search(&from).is_ok() || !own.remove(&from) {
                 takeover.from = planner.copy(from, origin.as_ref().unwrap_or(&Origin::default()), &mut ordered);
             }
             planner.buffers.share(takeover.to, takeover.from);
@@ -73,14 +73,17 @@ fn readers_first(steps: &[Step], own: &FxHashSet<BufferId>) -> Vec<usize> {
     let mut users = users(steps);
     let mut ready: BinaryHeap<_> = (0..steps.len()).filter(|&position| unmet[position] == 0).map(Reverse).collect();
     let (mut waiting, mut waits_for) = (BTreeSet::new(), FxHashMap::<BufferId, usize>::default());
+    // How many of each step's takeovers are known to need no waiting for.
+    let mut cleared = vec![0; steps.len()];
     let mut order = Vec::with_capacity(steps.len());
     while order.len() < steps.len() {
         let position = match ready.pop() {
             Some(Reverse(position)) => {
-                let mut taken = steps[position].takeovers.iter().map(|takeover| takeover.from);
-                if let Some(busy) = taken.find(|buffer| own.contains(buffer) && users[buffer] > 1) {
+                let taken = &steps[position].takeovers[cleared[position]..];
+                if let Some(at) = taken.iter().position(|taken| own.contains(&taken.from) && users[&taken.from] > 1) {
+                    cleared[position] += at;
                     waiting.insert(position);
-                    waits_for.insert(busy, position);
+                    waits_for.insert(taken[at].from, position);
                     continue;
                 }
                 position

@@ -30,7 +30,7 @@ const CALL_INSTRUCTIONS: f32 = 8.0;
 fn size(step: &mut Step, options: &Options) -> f32 {
     let own = CALL_INSTRUCTIONS + 2.0 * (step.reads.len() + step.writes.len()) as f32;
     match &mut step.work {
-        Work::Unrolled(nest) => nest.points() * nest.cost(),
+        Work::Unrolled(nest) => nest.unrolled_size(),
         Work::Kernel(_) | Work::Routine { .. } | Work::Effect { .. } | Work::Part(_) => own,
         Work::Loop(repeat) => {
             let bodies = [&mut repeat.condition, &mut repeat.body, &mut repeat.exit];

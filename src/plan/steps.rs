@@ -33,7 +33,7 @@ pub struct Buffer {
     pub panel_width: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Home {
     Input(usize),
     Result(usize),
@@ -54,13 +54,9 @@ impl Buffers {
 
     /// A buffer that lives in registers if it is small.
     pub fn add_preferring_registers(&mut self, shape: &ArrayShape) -> BufferId {
-        self.0.push(Buffer {
-            shape: shape.clone(),
-            in_registers: is_small(shape),
-            shares: None,
-            home: None,
-            panel_width: None,
-        })
+        let buffer = self.add(shape.clone());
+        self[buffer].in_registers = is_small(shape);
+        buffer
     }
 
     /// The buffer that owns this one's memory.
@@ -119,7 +115,7 @@ pub fn is_small_box(dimensions: impl DoubleEndedIterator<Item = usize> + Clone) 
 
 pub struct Step {
     pub work: Work,
-    /// The buffers from other steps that it reads, each once, apart from those that it only takes over.
+    /// The buffers from other steps that it reads, in order and each once, apart from those that it only takes over.
     pub reads: Vec<BufferId>,
     /// The buffers that it defines for other steps.
     pub writes: Vec<BufferId>,

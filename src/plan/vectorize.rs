@@ -3,8 +3,8 @@
 use super::axes;
 use super::expr::{AxisSet, Expr, Place};
 use super::index::{Atom, Index, Var, gcd};
-use super::nest::{Combiner, Nest, Role};
-use super::stages::UNROLLED_TERMS;
+use super::nest::{Combiner, Fold, Nest, Role};
+use crate::interpreter::ORDERED_TERMS;
 
 /// Lanes are shuffled out of at most this many neighbouring vectors.
 pub const NEARBY_VECTORS: i64 = 4;
@@ -124,8 +124,8 @@ fn can_fill_lanes(nest: &Nest, axis: usize) -> bool {
         }
         Role::Sequential => false,
         Role::Reduced => {
-            let may_reorder = |fold: &super::nest::Fold| !matches!(fold.combiner, Combiner::Ordered(_));
-            nest.terms() > UNROLLED_TERMS as f32 && nest.folds.iter().all(may_reorder)
+            let may_reorder = |fold: &Fold| !matches!(fold.combiner, Combiner::Ordered(_));
+            nest.terms() > ORDERED_TERMS as f32 && nest.folds.iter().all(may_reorder)
         }
     }
 }

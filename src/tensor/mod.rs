@@ -17,7 +17,7 @@ mod shape;
 mod storage;
 mod weights;
 
-pub(crate) use axes::{other_axes, pick, sorting_order};
+pub(crate) use axes::{long_axes, other_axes, pick, renumber, reshape_runs, same_long_axes, sorting_order};
 pub use borrowed::BorrowedArray;
 pub use convert::IntoLiteral;
 pub use dense::Tensor;

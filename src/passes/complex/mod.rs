@@ -9,7 +9,6 @@ use smallvec::{SmallVec, smallvec};
 use self::functions::Complex;
 use super::Options;
 use super::context::{Context, RegionKey};
-use super::form::graphs_in;
 use super::rewriter::{Rewriter, operations};
 use crate::error::Result;
 use crate::interpreter::ORDERED_TERMS;
@@ -23,7 +22,7 @@ pub fn run(graph: &Region, options: &Options) -> Result<Region> {
     let has_complex = |graph: &Graph| {
         graph.nodes().flat_map(|(_, node)| graph.shapes(&node.results)).any(|shape| shape.element.is_complex())
     };
-    if !graphs_in(graph).any(has_complex) {
+    if !graph.with_nested().into_iter().any(has_complex) {
         return Ok(graph.clone());
     }
     let mut rewriter = Rewriter::new(Context::new(options));

@@ -9,8 +9,7 @@ use crate::error::Result;
 use crate::ir::{Op, Region, ValueId, Values};
 use crate::passes::rewriter::{Rewriter, operations};
 use crate::passes::shorthand::is_view;
-use crate::passes::simplify::{renumber, same_long_axes};
-use crate::tensor::{Dimensions, other_axes, pick};
+use crate::tensor::{Dimensions, pick, same_long_axes, sorting_order};
 
 /// The longest chain of views that a region repeats.
 const MAX_VIEWS: usize = 4;
@@ -92,8 +91,9 @@ impl Inner {
         if let Some(&known) = self.imports.get(&value) {
             return Ok(known);
         }
-        let (node, element) = (outer.graph.producer(value).clone(), outer.element(value));
+        let element = outer.element(value);
         let imported = if outer.is_free_to_remake(value) {
+            let node = outer.graph.producer(value).clone();
             let operands = node.operands.iter().map(|&operand| self.import(outer, Place::Outer(operand)));
             let operands = operands.collect::<Result<Values>>()?;
             self.rewriter.origin.clone_from(&node.origin);
@@ -143,7 +143,7 @@ impl Rewriter {
             array = match self.source(array) {
                 (Op::Reverse(_), operand) => operand,
                 (Op::Transpose(permutation), operand) => {
-                    sizes = pick(&sizes, &renumber(&other_axes(sizes.len(), &[]), permutation));
+                    sizes = pick(&sizes, &sorting_order(permutation));
                     is_transposed = true;
                     operand
                 }

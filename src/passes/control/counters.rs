@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::interpreter::Scalar;
 use crate::ir::{BinaryOp, Direction, Elementwise, Graph, Op, ValueId};
-use crate::passes::range::{Range, integer_at};
+use crate::passes::range::Range;
 use crate::passes::rewriter::Rewriter;
 use crate::passes::shorthand::elementwise;
 use crate::passes::simplify::mirrored;
@@ -77,7 +78,8 @@ impl Counters {
 
 fn constant(graph: &Graph, value: ValueId) -> Option<i128> {
     let Op::Constant(constant) = &graph.producer(value).op else { return None };
-    (graph.shape(value).rank() == 0 && !graph.shape(value).element.is_float()).then(|| integer_at(&constant.0, 0))
+    let (shape, tensor) = (graph.shape(value), &constant.0);
+    (shape.rank() == 0 && !shape.element.is_float()).then(|| Scalar::at(tensor, 0).integer())
 }
 
 /// The constant that the body adds to a scalar integer carry.

@@ -17,16 +17,23 @@ use crate::error::Result;
 use crate::ir::{Elementwise, Op, UnaryOp, ValueId, Values, is_scalar_formula};
 use crate::tensor::ElementType;
 
+/// Slices search a concatenation's pieces, and the plan may give a group of pieces a buffer to keep a nest small.
+const MAX_PIECES: usize = 256;
+
 impl Rewriter {
     /// What an op becomes, unless back ends take it as it is. Its regions must be in their final form.
     pub fn decompose(&mut self, op: &Op, operands: &[ValueId], shapes: &Shapes) -> Result<Option<Values>> {
         Ok(Some(match op {
             Op::Elementwise(Elementwise::Unary(UnaryOp::Real)) => operands.into(),
             Op::Elementwise(Elementwise::Unary(UnaryOp::Imag)) => smallvec![self.filled(&shapes[0], 0)?],
-            // The planner looks through barriers, which on a chain of them would take quadratic time.
             Op::Barrier if operands.len() == 1 && self.graph.producer(operands[0]).op == Op::Barrier => operands.into(),
             Op::Barrier if operands.len() > 1 => {
                 self.each(operands, |rewriter, operand| rewriter.emit_one(Op::Barrier, &[operand]))?
+            }
+            Op::Concatenate { .. } if operands.len() > MAX_PIECES => {
+                let groups = operands.chunks(MAX_PIECES).map(|group| self.emit_one(op.clone(), group));
+                let groups = groups.collect::<Result<Values>>()?;
+                self.emit(op.clone(), &groups)?
             }
             Op::Convolution(convolution) if !is_plain(&convolution.window) => {
                 smallvec![self.plain_convolution(convolution, operands[0], operands[1], &shapes[0])?]

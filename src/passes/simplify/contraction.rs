@@ -2,12 +2,11 @@
 
 use super::Simpler;
 use super::arithmetic::is_commutative;
-use super::layout::{long_axes, renumber};
 use crate::error::Result;
 use crate::ir::{DotAxes, Elementwise, Op, PadAxis, Region, ValueId, Window};
 use crate::passes::rewriter::Rewriter;
 use crate::passes::shorthand::elementwise;
-use crate::tensor::{ArrayShape, Axes, Dimensions, other_axes, pick};
+use crate::tensor::{ArrayShape, Axes, Dimensions, long_axes, other_axes, pick, renumber};
 
 impl Rewriter {
     pub(super) fn simplify_dot(&mut self, operands: &[ValueId], axes: &DotAxes, shape: &ArrayShape) -> Simpler {

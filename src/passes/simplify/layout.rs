@@ -4,51 +4,14 @@
 //! result has more elements. Anything else that it did becomes a reshape or a transpose. A reshape that adds axes of
 //! size 1 moves past the ops that use it, towards the reshape that takes them away.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Simpler;
 use crate::error::Result;
 use crate::ir::{Elementwise, Op, ValueId, Values};
 use crate::passes::fold::MAX_FOLDED_ELEMENTS;
 use crate::passes::rewriter::Rewriter;
-use crate::tensor::{ArrayShape, Axes, pick};
-
-/// The axes whose size is not 1.
-pub fn long_axes(dimensions: &[usize]) -> Axes {
-    (0..dimensions.len()).filter(|&axis| dimensions[axis] != 1).collect()
-}
-
-/// Whether two shapes differ only by axes of size 1.
-pub fn same_long_axes(first: &[usize], second: &[usize]) -> bool {
-    first.iter().filter(|&&size| size != 1).eq(second.iter().filter(|&&size| size != 1))
-}
-
-/// Splits a reshape into the shortest runs of source axes and result axes that hold the same elements.
-/// Axes of size 1 are in no run.
-pub fn reshape_runs(from: &[usize], to: &[usize]) -> SmallVec<[(Axes, Axes); 4]> {
-    let (mut sources, mut results) = (long_axes(from).into_iter(), long_axes(to).into_iter());
-    let mut runs = SmallVec::new();
-    while let Some(first) = sources.next() {
-        let (mut run, mut read, mut made): ((Axes, Axes), _, _) = ((smallvec![first], smallvec![]), from[first], 1);
-        while read != made {
-            let (axes, next, sizes, count) = if made < read {
-                (&mut run.1, results.next(), to, &mut made)
-            } else {
-                (&mut run.0, sources.next(), from, &mut read)
-            };
-            let axis = next.expect("a reshape keeps the number of elements");
-            axes.push(axis);
-            *count *= sizes[axis];
-        }
-        runs.push(run);
-    }
-    runs
-}
-
-/// The numbers that `axes` have once only the `kept` axes remain. Those that go are left out.
-pub fn renumber(axes: &[usize], kept: &[usize]) -> Axes {
-    axes.iter().filter_map(|axis| kept.iter().position(|other| other == axis)).collect()
-}
+use crate::tensor::{ArrayShape, Axes, long_axes, pick, renumber, reshape_runs, sorting_order};
 
 impl Rewriter {
     /// The operand of a broadcast that only repeats, and the axes that it lies along.
@@ -80,8 +43,7 @@ impl Rewriter {
             (Op::Broadcast { axes: inner, .. }, original) => self.broadcast(original, dimensions, &pick(axes, inner)),
             (&Op::Iota { axis, .. }, _) if sizes[axis] > 1 => self.iota(shape.element, dimensions, axes[axis]),
             _ if !axes.is_sorted() => {
-                let mut order: Axes = (0..axes.len()).collect();
-                order.sort_by_key(|&axis| axes[axis]);
+                let order = sorting_order(axes);
                 let ordered = self.transpose(operand, &order)?;
                 self.broadcast(ordered, dimensions, &pick(axes, &order))
             }

@@ -13,7 +13,6 @@ mod updates;
 
 pub use self::arithmetic::mirrored;
 pub use self::contraction::ignores_order;
-pub use self::layout::{renumber, same_long_axes};
 use super::rewriter::Rewriter;
 use crate::error::Result;
 use crate::ir::{Op, ValueId};

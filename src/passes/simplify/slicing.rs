@@ -1,14 +1,10 @@
 //! Slices, and the concatenations and pads that they undo.
 
 use super::Simpler;
-use super::layout::reshape_runs;
 use crate::ir::{Op, PadAxis, SliceAxis, ValueId, Values};
 use crate::passes::rewriter::Rewriter;
 use crate::passes::shorthand::{span, whole};
-use crate::tensor::ArrayShape;
-
-/// Finding the piece that a slice falls in takes a search, which must not make a long list quadratic.
-const MAX_SEARCHED_PIECES: usize = 256;
+use crate::tensor::{ArrayShape, reshape_runs};
 
 /// The one way to write `count` elements, `stride` apart.
 fn stepping(start: usize, count: usize, stride: usize) -> SliceAxis {
@@ -74,9 +70,6 @@ impl Rewriter {
     /// Applies when the slice lies in one piece, or takes whole pieces. Cutting more would only multiply the ops.
     fn slice_of_pieces(&mut self, joined: ValueId, axis: usize, ranges: &[SliceAxis]) -> Simpler {
         let (pieces, SliceAxis { start, limit, stride }) = (&self.graph.producer(joined).operands, ranges[axis]);
-        if pieces.len() > MAX_SEARCHED_PIECES {
-            return Ok(None);
-        }
         let (mut ranges, mut end, mut inside) = (ranges.to_vec(), 0, Values::new());
         for &piece in pieces {
             let begin = end;

@@ -1,10 +1,9 @@
 //! Keeps a small update small: the ops around it move onto the update, so that the array can change in place.
 
 use super::Simpler;
-use super::layout::renumber;
 use crate::ir::{Op, ValueId, Values};
 use crate::passes::rewriter::Rewriter;
-use crate::tensor::other_axes;
+use crate::tensor::sorting_order;
 
 impl Rewriter {
     /// One predicate that picks an array or its updated self picks the old or the new slice.
@@ -36,7 +35,7 @@ impl Rewriter {
         if !self.is_small_part(update, array) {
             return Ok(None);
         }
-        let (permutation, inverse) = (permutation.clone(), renumber(&other_axes(starts.len(), &[]), permutation));
+        let (permutation, inverse) = (permutation.clone(), sorting_order(permutation));
         let starts: Values = inverse.iter().map(|&axis| starts[axis]).collect();
         let update = self.transpose(update, &inverse)?;
         let updated = self.dynamic_update(original, update, &starts)?;

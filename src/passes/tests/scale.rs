@@ -4,7 +4,6 @@ use super::optimised;
 use crate::ir::{Graph, Op, Region};
 use crate::origin::Origin;
 use crate::passes;
-use crate::passes::form::graphs_in;
 use crate::stablehlo;
 use crate::tensor::{ArrayShape, ElementType};
 
@@ -41,7 +40,8 @@ fn nested_loops_are_not_rewritten_exponentially_often() {
            {body}  return %r0 : tensor<f32> }}"
     ));
     let optimised = optimised(&graph, true);
-    let loops = graphs_in(&optimised).flat_map(Graph::nodes).filter(|(_, node)| matches!(node.op, Op::While { .. }));
+    let nodes = optimised.with_nested().into_iter().flat_map(Graph::nodes);
+    let loops = nodes.filter(|(_, node)| matches!(node.op, Op::While { .. }));
     assert_eq!(loops.map(|(_, node)| node.results.len()).collect::<Vec<_>>(), vec![2; depth]);
 }
 

@@ -10,12 +10,13 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 
 pub use reducers::{commutative_op, identity};
-pub use reductions::{UNROLLED_TERMS, terms};
+pub use reductions::terms;
 
 use super::expr::{BufferId, Expr, Place, drop_certain_tests};
 use super::index::{Atom, ExprId, Index, Negative};
 use super::nest::{Nest, Role};
-use crate::ir::{Graph, Node, NodeId, Op, ValueId};
+use crate::interpreter::ORDERED_TERMS;
+use crate::ir::{Graph, Node, Op, ValueId};
 use crate::tensor::{ElementKind, ElementType};
 
 /// How an op is computed.
@@ -41,8 +42,9 @@ pub fn form(graph: &Graph, node: &Node) -> Form {
         Op::Slice(_) | Op::DynamicSlice(_) => Form::Expression,
         Op::DynamicUpdateSlice if updates::is_better_in_place(graph, node) => Form::Nest,
         Op::DynamicUpdateSlice => Form::Expression,
+        // A few terms make an ordinary expression, which takes them in index order.
         Op::Reduce { .. } | Op::ReduceWindow { .. } | Op::Dot { .. } | Op::Convolution(_) => {
-            if node.results.len() == 1 && terms(graph, node) <= Some(UNROLLED_TERMS) {
+            if node.results.len() == 1 && terms(graph, node) <= Some(ORDERED_TERMS) {
                 Form::Expression
             } else {
                 Form::Nest
@@ -57,37 +59,18 @@ pub fn form(graph: &Graph, node: &Node) -> Form {
     }
 }
 
-/// The earliest value that has the same bytes in the same order.
-pub fn same_bytes(graph: &Graph, mut value: ValueId) -> ValueId {
-    loop {
-        let node = graph.producer(value);
-        let keeps_order = match &node.op {
-            Op::Reshape(_) | Op::Barrier | Op::Reinterpret(_) => true,
-            Op::Broadcast { axes, .. } => {
-                axes.is_sorted() && graph.shape(value).element_count() == graph.shape(node.operands[0]).element_count()
-            }
-            _ => false,
-        };
-        if !keeps_order {
-            return value;
-        }
-        value = node.operands[0];
-    }
-}
-
 /// The buffer of each value that has one.
 pub type Bindings = SecondaryMap<ValueId, PackedOption<BufferId>>;
 
-/// The nest that writes a node's results to their buffers. `is_used` tells which of them anything reads.
-pub fn nest_for(graph: &Graph, bindings: &Bindings, id: NodeId, is_used: impl Fn(ValueId) -> bool) -> Nest {
-    let node = graph.node(id);
+/// The nest that writes a node's results to their buffers. `first_is_used` tells whether anything reads the first.
+pub fn nest_for(graph: &Graph, bindings: &Bindings, node: &Node, first_is_used: bool) -> Nest {
     let nest = Nest { sources: vec![(node.op.name(), node.origin.clone())], ..Nest::default() };
     let mut builder = NestBuilder { graph, bindings, nest, known: FxHashMap::default() };
     match (&node.op, form(graph, node)) {
         (Op::DynamicUpdateSlice, Form::Nest) => builder.update_slice(node),
         (Op::Scatter { axes, update }, _) => builder.scatter(node, axes, update),
         (Op::Scan { axis, reverse, .. }, _) => builder.scan(node, *axis, *reverse),
-        _ if terms(graph, node) > Some(UNROLLED_TERMS) => builder.fold(node, is_used(node.results[0])),
+        _ if terms(graph, node) > Some(ORDERED_TERMS) => builder.fold(node, first_is_used),
         _ => builder.map(node),
     }
     builder.nest

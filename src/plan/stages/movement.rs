@@ -3,7 +3,7 @@
 use super::NestBuilder;
 use crate::ir::{GatherAxes, Node, Op, PadAxis, ValueId};
 use crate::plan::index::{ExprId, Index, Negative};
-use crate::tensor::other_axes;
+use crate::tensor::{other_axes, pick, reshape_runs};
 
 impl NestBuilder<'_> {
     pub(super) fn moved(&mut self, node: &Node, index: &[Index]) -> ExprId {
@@ -152,20 +152,11 @@ impl NestBuilder<'_> {
 /// The index in an array of dimensions `from` of the element that `index` names after a reshape to `to`.
 /// Axes that the reshape leaves alone keep their indices.
 fn reshaped(index: &[Index], to: &[usize], from: &[usize]) -> Vec<Index> {
-    let mut source = Vec::with_capacity(from.len());
-    let mut start = 0;
-    while source.len() < from.len() {
-        let (mut end, mut source_end, mut count, mut source_count) = (start, source.len() + 1, 1, from[source.len()]);
-        while count != source_count {
-            if count < source_count {
-                (count, end) = (count * to[end], end + 1);
-            } else {
-                (source_count, source_end) = (source_count * from[source_end], source_end + 1);
-            }
-        }
-        let position = Index::linear(&index[start..end], &to[start..end]);
-        source.extend(position.coordinates(&from[source.len()..source_end]));
-        start = end;
+    let mut source = vec![Index::default(); from.len()];
+    for (sources, results) in reshape_runs(from, to) {
+        let run: Vec<_> = results.iter().map(|&axis| index[axis].clone()).collect();
+        let coordinates = Index::linear(&run, &pick(to, &results)).coordinates(&pick(from, &sources));
+        sources.into_iter().zip(coordinates).for_each(|(axis, coordinate)| source[axis] = coordinate);
     }
     source
 }

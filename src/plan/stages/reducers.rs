@@ -2,9 +2,8 @@
 
 use std::cmp::Ordering;
 
-use half::{bf16, f16};
-
-use crate::ir::{BinaryOp, Direction, Elementwise, Graph, Node, Op, Region, UnaryOp};
+use crate::interpreter::Scalar;
+use crate::ir::{BinaryOp, Direction, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId};
 use crate::plan::expr::{ScalarOp, run_scalar_region};
 use crate::plan::nest::Combiner;
 use crate::tensor::{ElementKind, ElementType};
@@ -38,12 +37,7 @@ pub fn commutative_op(reducer: &Region) -> Option<BinaryOp> {
 /// The bits of the value that an op leaves every other unchanged with, if it may take its terms in any order.
 pub fn identity(op: BinaryOp, element: ElementType) -> Option<u64> {
     let ones = u64::MAX >> (64 - element.bits());
-    let float = |value: f64| match element {
-        ElementType::F16 => f16::from_f64(value).to_bits().into(),
-        ElementType::BF16 => bf16::from_f64(value).to_bits().into(),
-        ElementType::F32 => (value as f32).to_bits().into(),
-        _ => value.to_bits(),
-    };
+    let float = |value| Scalar::from_float(element, value).bits() as u64;
     Some(match (op, element.kind()) {
         (BinaryOp::Add, ElementKind::Float) => float(-0.0),
         // Every product of half-precision floats is rounded, so their order matters too much.
@@ -61,7 +55,7 @@ pub fn identity(op: BinaryOp, element: ElementType) -> Option<u64> {
 }
 
 /// Whether a value is its own position along `axis`, without wrapping.
-fn counts_along(graph: &Graph, value: crate::ir::ValueId, axis: usize) -> bool {
+fn counts_along(graph: &Graph, value: ValueId, axis: usize) -> bool {
     let (node, shape) = (graph.producer(value), graph.shape(value));
     match &node.op {
         Op::Iota { axis: along, .. } => {

@@ -7,9 +7,6 @@ use crate::plan::index::Index;
 use crate::plan::nest::{Combiner, Fold, Role};
 use crate::tensor::Dimensions;
 
-/// Up to this many terms make an ordinary expression, which takes them in index order.
-pub const UNROLLED_TERMS: usize = 16;
-
 /// How many terms go into each element, for an op that reduces a box of them.
 pub fn terms(graph: &Graph, node: &Node) -> Option<usize> {
     term_dimensions(graph, node).map(|dimensions| dimensions.iter().product())

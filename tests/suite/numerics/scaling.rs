@@ -1,6 +1,6 @@
 //! Compile time and run time grow as they should, judged by the size and the structure of what is compiled.
 
-use tensorlift::{Backend, CompileOptions, Computation, ComputationBuilder, Shape, Stage, Tensor, Value};
+use tensorlift::{Backend, CompileOptions, Computation, ComputationBuilder, ErrorKind, Shape, Stage, Tensor, Value};
 
 use crate::ops::indexing::rows;
 
@@ -32,6 +32,79 @@ fn the_code_of_an_unrolled_recurrence_is_linear_in_its_length() {
         });
         assert!(long <= 5 * short, "{dimensions:?}: {short} lines for 100 steps, but {long} for 400");
     }
+}
+
+#[test]
+fn a_chain_of_reshapes_and_barriers_copies_nothing() {
+    let b = ComputationBuilder::new("barriers");
+    let x = b.parameter("x", Shape::array::<f32>([20, 30]));
+    let computation = b.build(-(0..2000).fold(x, |x, _| x.reshape([600]).barrier().reshape([30, 20]).barrier()));
+    let buffers = explain(&computation.unwrap(), Stage::Buffers);
+    assert_eq!(buffers.lines().count(), 3, "{buffers}");
+}
+
+#[test]
+fn reshapes_of_a_high_rank_keep_indices_short() {
+    let dimensions: Vec<_> = [2; 18].into_iter().chain([3, 3]).collect();
+    let b = ComputationBuilder::new("rank");
+    let x = b.parameter("x", Shape::array::<f32>(dimensions.clone()));
+    let shuffled = (0..8).fold(x, |x, _| x.transpose((0..20).rev()).reshape(dimensions.clone()));
+    let plan = explain(&b.build(shuffled).unwrap(), Stage::Fusions);
+    assert!(plan.lines().all(|line| line.len() < 1 << 20));
+}
+
+#[test]
+fn a_concatenation_of_very_many_ops_is_right_and_makes_no_huge_nest() {
+    const PIECES: i32 = 700;
+    let b = ComputationBuilder::new("pieces");
+    let x = b.parameter("x", Shape::array::<i32>([8]));
+    let piece = |number: i32| (0..6).fold(x, |x, round| x * 3 + (6 * number + round));
+    let joined = b.concatenate((0..PIECES).map(piece), 0);
+    let computation = b.build([joined, joined.slice_axis(0, 2040..2056)]).unwrap();
+    assert!(!explain(&computation, Stage::Fusions).contains(" e8192:"));
+
+    let element = |at: i32| (0..6).fold(at % 8, |x, round| x * 3 + at / 8 * 6 + round);
+    let results = computation.compile().unwrap().run(&[Tensor::new([8], &[0, 1, 2, 3, 4, 5, 6, 7]).unwrap()]).unwrap();
+    for (result, range) in results.iter().zip([0..8 * PIECES, 2040..2056]) {
+        assert_eq!(result.as_slice::<i32>().unwrap(), range.map(element).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_long_chain_of_updates_to_a_small_array_is_not_written_out_for_each_element() {
+    let b = ComputationBuilder::new("updates");
+    let (x, at) = (b.parameter("x", Shape::array::<i32>([12])), b.parameter("at", Shape::scalar::<i32>()));
+    let updated = (0..100).fold(x, |x, step| x.dynamic_update_slice((at + step).reshape([1]), [at + step % 11]));
+    let computation = b.build(updated).unwrap();
+    let plan = explain(&computation, Stage::Fusions);
+    assert!(plan.lines().any(|line| line.starts_with("kernel 0")), "{plan}");
+    let results = computation.compile().unwrap().run(&[Tensor::new([12], &[7; 12]).unwrap(), Tensor::scalar(1)]);
+    assert_eq!(results.unwrap()[0].as_slice::<i32>().unwrap(), [7, 100, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99]);
+}
+
+#[test]
+fn the_code_of_a_loop_is_linear_in_the_carries_that_change_places() {
+    let [few, many] = [50, 200].map(|count| {
+        let b = ComputationBuilder::new("carries");
+        let arrays = b.tuple((0..count).map(|number| b.parameter(format!("x{number}"), Shape::array::<f32>([5, 5]))));
+        let [_, last] = b.while_loop(
+            [b.parameter("start", Shape::scalar::<i32>()), arrays],
+            |[i, _]| i.lt(100),
+            |[i, arrays]| [i + 1, b.tuple((0..count).map(|number| arrays.element(number).t()))],
+        );
+        let options = CompileOptions { cramped: true, ..CompileOptions::default() };
+        b.build(last).unwrap().explain(Stage::Kernels, &options).unwrap().lines().count()
+    });
+    assert!(many <= 5 * few, "{few} lines for 50 carries, but {many} for 200");
+}
+
+#[test]
+fn a_product_with_more_terms_than_can_be_counted_is_refused() {
+    let b = ComputationBuilder::new("endless");
+    let x = b.parameter("x", Shape::array::<f32>([1 << 22, 1 << 22]));
+    let error = b.build(x.dot(x)).unwrap().compile().unwrap_err();
+    assert!(error.message().contains("dot_general: has 73786976294838206464 terms"), "{error}");
+    assert!(error.kind() == ErrorKind::ResourceExhausted && error.origin().is_some(), "{error}");
 }
 
 /// Writes row `i` of an array of 16 columns.

@@ -19,7 +19,7 @@ use crate::kernel::{EffectSite, Module, Resources, TimedStep, TimingContext};
 use crate::plan::Plan;
 use crate::plan::expr::BufferId;
 use crate::plan::nest::Nest;
-use crate::plan::steps::{Home, Kernel, Step, Work};
+use crate::plan::steps::{Home, Kernel, Step, Work, distinct};
 
 /// Hands each function to `keep` as it is made. If it is `timed`, the code reports the start and the end of each step.
 pub fn lower<F>(
@@ -143,7 +143,9 @@ impl Program<'_, '_> {
     }
 
     fn part(&mut self, b: &mut Builder, steps: &[Step]) {
-        let rotated: Vec<_> = self.rotated.keys().copied().collect();
+        let used = steps.iter().flat_map(|step| step.inputs().chain(step.writes.iter().copied()));
+        let owners = used.map(|buffer| self.plan.buffers.owner(buffer));
+        let rotated = distinct(owners.filter(|owner| self.rotated.contains_key(owner)));
         let function = lower_steps(self.plan, steps, &rotated, b.target, self.output);
         let id = self.output.add(function, "part".into());
         let mut arguments = vec![self.context, self.inputs, self.results, self.arena];
