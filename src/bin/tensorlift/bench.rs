@@ -35,12 +35,12 @@ pub fn bench(
     let cached = statistics.disk_hits + statistics.saved_hits > 0;
 
     let given = program.inputs(executable.signature())?;
-    let mut arrays = given.map_or_else(|| random_arrays(executable.signature()), Ok)?;
+    let arrays = given.map_or_else(|| random_arrays(executable.signature()), Ok)?;
     // This call reports wrong inputs, and starts the threads and maps the memory that later calls reuse.
     executable.run_with(&arrays, &target.run_options())?;
-    let parameters = executable.signature().parameters.iter();
+    let (parameters, mut arrays) = (executable.signature().parameters.iter(), arrays.into_iter());
     let arguments = parameters
-        .map(|parameter| Literal::from_leaves(&parameter.shape, arrays.drain(..parameter.shape.leaves().len())));
+        .map(|parameter| Literal::from_leaves(&parameter.shape, arrays.by_ref().take(parameter.shape.leaves().len())));
     let arguments = arguments.collect::<Result<Vec<_>>>()?;
     let (mut samples, calls_in_batch) = sample(client, &executable, &arguments, duration)?;
     let profiled = kernels.then(|| program.compile(client, &CompileOptions { profile: true, ..target.options() }));
