@@ -1,6 +1,7 @@
 //! Hands the library's `tracing` events to one function, for hosts that have no subscriber of their own.
 
 use std::fmt::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -84,7 +85,8 @@ impl tracing::Subscriber for Forward {
             "message" => _ = write!(line, "{value:?}"),
             name => _ = write!(line, " {name}={value:?}"),
         });
-        logger(classify(*event.metadata().level()).0, &line);
+        // Messages also come from where a panic could not be passed on.
+        _ = panic::catch_unwind(AssertUnwindSafe(|| logger(classify(*event.metadata().level()).0, &line)));
     }
 
     fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {

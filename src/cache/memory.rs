@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash};
-use std::process;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rustc_hash::FxBuildHasher;
+use tensorlift_support::PerProcess;
 
 use super::CacheSize;
 use crate::error::Result;
@@ -13,10 +13,8 @@ use crate::threads::lock;
 
 pub struct MemoryCache<K, V> {
     limit: CacheSize,
-    /// A forked child has none of its parent's other threads, so it must never wait for their locks or their work.
-    process: u32,
     /// The most recently used is last.
-    slots: Mutex<Slots<K, V>>,
+    slots: PerProcess<Mutex<Slots<K, V>>>,
 }
 
 type Slots<K, V> = VecDeque<(u64, Arc<Slot<K, V>>)>;
@@ -35,13 +33,13 @@ impl<K, V> Slot<K, V> {
 
 impl<K: Hash + Eq, V: Clone> MemoryCache<K, V> {
     pub fn new(limit: CacheSize) -> Self {
-        Self { limit, process: process::id(), slots: Mutex::default() }
+        Self { limit, slots: PerProcess::new() }
     }
 
     /// Gives the value, and whether `make` was spared. An error goes to those who are waiting, and is not kept.
     pub fn get_or_make(&self, key: K, make: impl FnOnce(&K) -> Result<(V, u64)>) -> Result<(V, bool)> {
         let hash = FxBuildHasher.hash_one(&key);
-        let Some(mut slots) = self.lock() else { return make(&key).map(|(value, _)| (value, false)) };
+        let mut slots = self.lock();
         let position = slots.iter().rposition(|(other, slot)| *other == hash && slot.key == key);
         let found = position.and_then(|position| slots.remove(position));
         let slot = found.map_or_else(|| Arc::new(Slot { key, made: OnceLock::new() }), |(_, slot)| slot);
@@ -60,11 +58,11 @@ impl<K: Hash + Eq, V: Clone> MemoryCache<K, V> {
     }
 
     pub fn size(&self) -> CacheSize {
-        self.lock().map_or(CacheSize::ZERO, |slots| CacheSize::of(slots.iter().filter_map(|(_, slot)| slot.bytes())))
+        CacheSize::of(self.lock().iter().filter_map(|(_, slot)| slot.bytes()))
     }
 
     fn trim(&self) {
-        let Some(mut slots) = self.lock() else { return };
+        let mut slots = self.lock();
         let (mut kept, mut evicted) = (CacheSize::ZERO, Vec::new());
         for position in (0..slots.len()).rev() {
             let slot = &slots[position].1;
@@ -80,7 +78,7 @@ impl<K: Hash + Eq, V: Clone> MemoryCache<K, V> {
         drop(slots);
     }
 
-    fn lock(&self) -> Option<MutexGuard<'_, Slots<K, V>>> {
-        (self.process == process::id()).then(|| lock(&self.slots))
+    fn lock(&self) -> MutexGuard<'_, Slots<K, V>> {
+        lock(self.slots.get())
     }
 }

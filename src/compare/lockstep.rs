@@ -27,7 +27,7 @@ pub fn run(trial: &Trial<'_>, program: &Program, probed: &Probed) -> Result<Vec<
     });
     let (run, inputs) = (Run::new(trial.options, u64::MAX), trial.inputs);
     thread::scope(|scope| {
-        let interpreter = scope.spawn(move || {
+        let interpreter = crate::threads::spawn_in(scope, "tensorlift-compare".into(), move || {
             let mut jit_stopped = false;
             let outcome = run.reviewed(probed, inputs, |step| match receiver.recv() {
                 Ok(sent) if sent[0] == *step.number => judge(&step, &sent[1..]).map(|()| sent[1..].to_vec()),
@@ -39,7 +39,7 @@ pub fn run(trial: &Trial<'_>, program: &Program, probed: &Probed) -> Result<Vec<
                 }
             });
             (outcome, jit_stopped)
-        });
+        })?;
         let actual = (trial.jit)(&Program { graph: probed.for_jit.clone(), ..program.clone() }, &options, inputs);
         // With the last sender gone, an interpreter that is still waiting stops.
         drop(options);

@@ -43,8 +43,8 @@ impl Computation {
         // With an arena of no size, a thread's own memory is counted from the same address.
         let working = spread(&mut plan.buffers, edge)?;
         plan.arena_bytes = 0;
-        let pool = Pool::new(Some(1));
-        let artifact = codegen::compile(&machine, &pool, |emit| kernel::lower(&plan, machine.target(), false, emit))?;
+        let pool = Pool::alone();
+        let artifact = codegen::compile(&machine, pool, |emit| kernel::lower(&plan, machine.target(), false, emit))?;
         let mut native = Native::link(&artifact)?;
 
         let shapes = self.signature().result.leaves();
@@ -60,7 +60,7 @@ impl Computation {
         }
         native.constants = constants.addresses().map(<*mut u8>::cast_const).collect();
         let guard = |routine: Box<dyn Prepared>| -> Result<Box<dyn Prepared>> {
-            let scratch = Windows::new([(routine.scratch_bytes(&pool), 64)], edge)?;
+            let scratch = Windows::new([(routine.scratch_bytes(pool), 64)], edge)?;
             Ok(Box::new(GuardedRoutine { routine, scratch }))
         };
         native.routines = native.routines.drain(..).map(guard).collect::<Result<_>>()?;

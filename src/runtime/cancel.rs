@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Instant;
+
+use tensorlift_support::PerProcess;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::threads::lock;
@@ -20,14 +22,19 @@ struct Node {
     /// Not zero once `reason` is set. Generated code reads it.
     flag: AtomicU32,
     reason: OnceLock<Error>,
-    listeners: Mutex<Listeners>,
+    listeners: PerProcess<Mutex<Listeners>>,
+    next_key: AtomicU64,
     parent: OnceLock<Subscription>,
 }
 
-#[derive(Default)]
-struct Listeners {
-    next_key: u64,
-    by_key: BTreeMap<u64, Weak<dyn Listener>>,
+type Listeners = BTreeMap<u64, Weak<dyn Listener>>;
+
+impl Node {
+    /// A forked child keeps its parent's, so that a token still has its children, unless they were being changed.
+    fn listeners(&self) -> MutexGuard<'_, Listeners> {
+        let kept = |inherited: Option<&Mutex<Listeners>>| Some(inherited?.try_lock().ok()?.clone());
+        lock(self.listeners.get_or_init(|inherited| kept(inherited).unwrap_or_default().into()))
+    }
 }
 
 /// What is told of a cancellation. No lock of the token is held meanwhile.
@@ -86,11 +93,8 @@ impl CancelToken {
 
     /// Tells the listener when the token is cancelled, or at once if it has been. It may be told twice.
     pub(crate) fn subscribe(&self, listener: &Arc<impl Listener + 'static>) -> Subscription {
-        let mut listeners = lock(&self.0.listeners);
-        let key = listeners.next_key;
-        listeners.next_key += 1;
-        listeners.by_key.insert(key, Arc::downgrade(listener) as _);
-        drop(listeners);
+        let key = self.0.next_key.fetch_add(1, Ordering::Relaxed);
+        self.0.listeners().insert(key, Arc::downgrade(listener) as _);
         if let Some(reason) = self.0.reason.get() {
             listener.cancelled(reason);
         }
@@ -102,7 +106,7 @@ impl Listener for Node {
     fn cancelled(&self, reason: &Error) {
         if self.reason.set(reason.clone()).is_ok() {
             self.flag.store(1, Ordering::Release);
-            let listeners = std::mem::take(&mut lock(&self.listeners).by_key);
+            let listeners = std::mem::take(&mut *self.listeners());
             listeners.values().filter_map(Weak::upgrade).for_each(|listener| listener.cancelled(reason));
         }
     }
@@ -110,7 +114,7 @@ impl Listener for Node {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        lock(&self.token.0.listeners).by_key.remove(&self.key);
+        self.token.0.listeners().remove(&self.key);
     }
 }
 

@@ -95,7 +95,7 @@ impl Client {
         let memory = MemoryPool::new(options.idle_memory_bytes);
         Self {
             threads: Arc::new(Pool::new(options.threads)),
-            crowd: Arc::new(Crowd::new()),
+            crowd: Arc::default(),
             caches: Arc::new(Caches::new(options.memory_cache, options.disk_cache.clone())),
             memory: Arc::new(memory),
             replicas: Arc::new(Replicas::new(options)),

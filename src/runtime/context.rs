@@ -2,31 +2,24 @@
 
 use std::fmt;
 use std::io::Write;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use tensorlift_support::PerProcess;
 
 use super::cancel::Monitor;
-use super::effects::panic_message;
 use super::striped::thread_number;
 use super::trace::{Category, Tracer};
-use super::{CancelToken, RunOptions};
+use super::{CancelToken, RunOptions, catch_panic};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
-/// Does `work`, and turns its panic into an [`ErrorKind::Internal`], for callers that cannot unwind.
-#[inline]
-pub fn catch_panic<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let error = Error::internal(panic_message(&*payload));
-        tracing::error!("{error}");
-        Err(error)
-    })
-}
-
 /// Work that is cancelled, awaited and logged together, whichever clients and threads do it.
+///
+/// A forked child keeps the time-out, but its parent's work and event log stay with the parent.
 ///
 /// ```
 /// use tensorlift::{ComputationBuilder, Context, ErrorKind, Shape};
@@ -41,10 +34,13 @@ pub fn catch_panic<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
 /// context.close()?;
 /// # Ok::<(), tensorlift::Error>(())
 /// ```
-#[derive(Default)]
 pub struct Context {
     token: CancelToken,
-    state: Monitor<State>,
+    /// `u64::MAX` is no limit.
+    timeout_nanoseconds: AtomicU64,
+    /// Set under the state's lock.
+    is_closed: AtomicBool,
+    state: PerProcess<Monitor<State>>,
     tracer: Tracer,
 }
 
@@ -52,27 +48,33 @@ pub struct Context {
 struct State {
     /// The thread of each piece of work in progress.
     working: Vec<usize>,
-    timeout: Option<Duration>,
     event_log: Option<PathBuf>,
-    is_closed: bool,
 }
 
 impl Context {
     /// A context with no time-out and no event log.
     pub fn new() -> Self {
-        Self::default()
+        Self {
+            token: CancelToken::new(),
+            timeout_nanoseconds: u64::MAX.into(),
+            is_closed: false.into(),
+            state: PerProcess::new(),
+            tracer: Tracer::default(),
+        }
     }
 
     /// Does a piece of work on this thread, unless the context is cancelled or closed. `name` is for the event log.
     ///
     /// The work is given the options under which its runs and waits stop with the context. Its panic is an error.
     pub fn run<R>(&self, name: &str, work: impl FnOnce(&RunOptions) -> Result<R>) -> Result<R> {
-        let mut state = self.state.lock();
-        state.check_open()?;
+        let mut state = self.state.get().lock();
+        self.check_open()?;
         state.working.push(thread_number());
-        let (timeout, is_logged) = (state.timeout, state.event_log.is_some());
+        let is_logged = state.event_log.is_some();
         drop(state);
 
+        let timeout =
+            Some(self.timeout_nanoseconds.load(Relaxed)).filter(|&limit| limit < u64::MAX).map(Duration::from_nanos);
         let (options, start) = (RunOptions { cancel: Some(self.token.clone()), timeout }, is_logged.then(Instant::now));
         let outcome = self.token.check().and_then(|()| catch_panic(|| work(&options)));
         if let Some(start) = start {
@@ -80,11 +82,13 @@ impl Context {
             self.tracer.record(Category::Run, name, [start, Instant::now()], details);
         }
 
-        let mut state = self.state.lock();
-        let position = state.working.iter().position(|&thread| thread == thread_number());
-        state.working.swap_remove(position.expect("the work was listed"));
-        if state.is_closed {
-            self.state.notify_all();
+        let mut state = self.state.get().lock();
+        // It is not listed in the child of a fork that it made.
+        if let Some(position) = state.working.iter().position(|&thread| thread == thread_number()) {
+            state.working.swap_remove(position);
+        }
+        if self.is_closed() {
+            self.state.get().notify_all();
         }
         outcome
     }
@@ -101,7 +105,8 @@ impl Context {
 
     /// Gives each later run and wait this long.
     pub fn set_timeout(&self, timeout: Option<Duration>) {
-        self.state.lock().timeout = timeout;
+        let nanoseconds = timeout.and_then(|timeout| timeout.as_nanos().try_into().ok());
+        self.timeout_nanoseconds.store(nanoseconds.unwrap_or(u64::MAX), Relaxed);
     }
 
     /// [`Context::set_timeout`] for other languages, in which infinity is no limit.
@@ -117,8 +122,8 @@ impl Context {
     ///
     /// The file starts as an empty trace, so that a path which cannot be written fails now, and changes nothing.
     pub fn set_event_log(&self, path: Option<&Path>) -> Result<()> {
-        let mut state = self.state.lock();
-        state.check_open()?;
+        let mut state = self.state.get().lock();
+        self.check_open()?;
         // The working directory may change before the log is written.
         let path = path.map(|path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
         path.iter().try_for_each(|path| write_trace(path, &Tracer::default()))?;
@@ -140,33 +145,31 @@ impl Context {
     /// [`Context::close`], which fails with [`ErrorKind::TimedOut`] if the work does not end in time. The context then
     /// refuses work, and can still be cancelled and closed again.
     pub fn close_timeout(&self, timeout: Duration) -> Result<()> {
-        let (deadline, mut state) = (Instant::now().checked_add(timeout), self.state.lock());
+        let (deadline, mut state) = (Instant::now().checked_add(timeout), self.state.get().lock());
         if state.working.contains(&thread_number()) {
             return Err(Error::invalid_argument("a context cannot be closed from within its own work"));
         }
-        state.is_closed = true;
+        self.is_closed.store(true, Relaxed);
         while !state.working.is_empty() {
             if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 return Err(Error::new(ErrorKind::TimedOut, format!("the context still had work after {timeout:?}")));
             }
-            state = self.state.sleep(state, deadline);
+            state = self.state.get().sleep(state, deadline);
         }
         self.flush(&mut state)
     }
 
     /// Whether it refuses work because [`Context::close`] was called.
     pub fn is_closed(&self) -> bool {
-        self.state.lock().is_closed
+        self.is_closed.load(Relaxed)
     }
 
     fn flush(&self, state: &mut State) -> Result<()> {
         state.event_log.take().map_or(Ok(()), |path| write_trace(&path, &self.tracer))
     }
-}
 
-impl State {
     fn check_open(&self) -> Result<()> {
-        if self.is_closed { Err(Error::new(ErrorKind::Closed, "the context is closed")) } else { Ok(()) }
+        if self.is_closed() { Err(Error::new(ErrorKind::Closed, "the context is closed")) } else { Ok(()) }
     }
 }
 
@@ -175,9 +178,15 @@ fn write_trace(path: &Path, tracer: &Tracer) -> Result<()> {
     files::replace(path, |file| file.write_all(text.as_bytes()))
 }
 
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Drop for Context {
     fn drop(&mut self) {
-        let flushed = self.flush(&mut self.state.lock());
+        let flushed = self.flush(&mut self.state.get().lock());
         flushed.unwrap_or_else(|error| tracing::warn!("the event log is lost: {error}"));
     }
 }

@@ -1,12 +1,12 @@
 //! Carries out effects, for both back ends: checks, random states and calls of the user's functions.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::panics::panic_message;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interpreter;
 use crate::ir::{Effect, Interface};
@@ -25,8 +25,9 @@ pub struct HostFunctions(BTreeMap<String, Arc<HostFunction>>);
 impl HostFunctions {
     /// Registers a function, in place of any other of this name.
     ///
-    /// It runs in program order, on the thread that called the executable or, for further replicas, on theirs. Its error, its panic, or results of other
-    /// shapes than the program declares end the run with an [`ErrorKind::HostFunction`].
+    /// It runs in program order, on the thread that called the executable or, for further replicas, on theirs. Its
+    /// error, its panic, or results of other shapes than the program declares end the run with an
+    /// [`ErrorKind::HostFunction`].
     pub fn register(
         &mut self,
         name: impl Into<String>,
@@ -78,11 +79,6 @@ impl fmt::Debug for HostFunctions {
 /// JAX libraries put these in branches that report errors, so a program that has them is useful without them.
 pub(crate) fn is_python_callback(name: &str) -> bool {
     name.starts_with("xla_") && name.contains("_python_") && name.contains("_callback")
-}
-
-pub(super) fn panic_message(payload: &(dyn Any + Send)) -> &str {
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
 /// The state that an executable's effects keep from one run to the next.

@@ -10,8 +10,9 @@ use serde_json::json;
 use super::arguments::Inputs;
 use super::counters::Counter;
 use super::environment::Environment;
-use super::native::{WorkingMemory, Workspace, copy_of};
+use super::native::{WorkingMemory, Workspace};
 use super::outputs::{self, Addresses};
+use super::raw::copy_of;
 use super::replicas::Launch;
 use super::trace::Category;
 use super::{Argument, CancelToken, Client, Effects, KernelTime, Native, Output};
@@ -174,14 +175,11 @@ impl Executable {
     /// The arguments of one run, and the results and the scratch of each of its replicas.
     pub(super) fn run_bytes(&self) -> usize {
         let replicas = self.launch.map_or(1, |launch| self.client.replicas.local(launch).len());
+        let each = self.result_shapes.iter().map(ArrayShape::bytes).fold(self.scratch_bytes(), usize::saturating_add);
         self.signature
             .parameter_leaves()
             .map(ArrayShape::bytes)
-            .fold(self.replica_bytes().saturating_mul(replicas), usize::saturating_add)
-    }
-
-    fn replica_bytes(&self) -> usize {
-        self.result_shapes.iter().map(ArrayShape::bytes).fold(self.scratch_bytes(), usize::saturating_add)
+            .fold(each.saturating_mul(replicas), usize::saturating_add)
     }
 
     /// Takes results and working memory from a pool that ends with it.
@@ -207,12 +205,8 @@ impl Executable {
         let mut leaves = inputs.claim(&self.signature, &arguments, |_, _| true).into_iter().zip(&inputs.addresses);
         let mut keep_leaf = |array: &ArrayShape| match leaves.next().expect("each array was bound") {
             (Some(tensor), _) => Ok(tensor),
-            // SAFETY: an array of this shape is at the address, and all of it is copied.
-            (None, &address) => unsafe {
-                let storage = Storage::uninitialized(array.bytes(), &self.memory)?;
-                storage.address().copy_from_nonoverlapping(address, array.bytes());
-                Ok(Tensor::from_storage(array.clone(), storage))
-            },
+            // SAFETY: the inputs were checked against this shape.
+            (None, &address) => unsafe { copy_of(array, address, &self.memory) },
         };
         self.signature.parameters.iter().map(|parameter| Literal::build(&parameter.shape, &mut keep_leaf)).collect()
     }
@@ -224,13 +218,13 @@ impl Executable {
     /// Gives `run` the one token that stands for all of the options.
     pub(super) fn under<R>(&self, options: &RunOptions, run: impl FnOnce(&CancelToken) -> Result<R>) -> Result<R> {
         let token = options.cancel.as_ref().unwrap_or(&self.never_cancelled);
-        token
-            .check()
-            .inspect_err(|error| self.client.note_failure(&self.name, error))
-            .inspect_err(|error| self.refuse(error))?;
+        token.check().inspect_err(|error| {
+            self.client.note_failure(&self.name, error);
+            self.refuse(error);
+        })?;
         let Some(timeout) = options.timeout else { return run(token) };
         let token = token.child();
-        let _alarm = self.client.timer.set(&token, timeout)?;
+        let _alarm = self.client.timer.set(&token, timeout).inspect_err(|error| self.refuse(error))?;
         run(&token)
     }
 
@@ -246,10 +240,11 @@ impl Executable {
         self.call(&inputs, token)
     }
 
-    /// The results and the scratch of an [`Executable::attempt`], if the program allows one: it changes nothing else.
-    pub(super) fn attempt_bytes(&self) -> Option<usize> {
-        let is_pure = self.native()?.resources().effects.is_empty() && !self.has_donations && self.launch.is_none();
-        is_pure.then(|| self.replica_bytes())
+    /// Whether the program allows an [`Executable::attempt`]: it changes nothing but its results.
+    pub(super) fn is_pure(&self) -> bool {
+        self.native().is_some_and(|native| native.resources().effects.is_empty())
+            && !self.has_donations
+            && self.launch.is_none()
     }
 
     /// A run whose failure leaves no trace.
@@ -376,7 +371,11 @@ impl Executable {
         mut environment: Environment<'_>,
     ) -> Result<()> {
         // SAFETY: the inputs were checked against these shapes.
-        let inputs = self.signature.parameter_leaves().zip(inputs).map(|(shape, &at)| unsafe { copy_of(shape, at) });
+        let inputs = self
+            .signature
+            .parameter_leaves()
+            .zip(inputs)
+            .map(|(shape, &at)| unsafe { copy_of(shape, at, &self.memory) });
         let values = interpreter::run(graph, &inputs.collect::<Result<Vec<_>>>()?, &mut environment)?;
         let values = Literal::from_leaves(&self.signature.result, values)?.into_leaves();
         for (value, address) in values.iter().zip(results) {

@@ -3,20 +3,21 @@
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
+use std::ptr;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
-use std::{ptr, slice};
 
 use tensorlift_support::{Call, Context, Kernel, Matmul, Number, Pool, Prepared, Routine, Status};
 
 use super::environment::Environment;
 use super::profile::{KernelTime, Tally};
+use super::raw::copy_of;
 use super::{CancelToken, Client, Effects, catch_panic};
 use crate::codegen::{self, Artifact, Code};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Effect;
 use crate::kernel::{Resources, TimingContext};
-use crate::tensor::{ArrayShape, MemoryPool, Storage, Tensor};
+use crate::tensor::{MemoryPool, Storage};
 use crate::threads::STACK_BYTES;
 
 /// Working memory of up to this size is on the caller's stack.
@@ -118,9 +119,11 @@ impl Native {
         inputs: &[*const u8],
         results: &[*mut u8],
     ) -> Result<()> {
-        let bytes = *self.working_bytes.get_or_init(|| {
+        let bytes = self.working_bytes.get().copied().unwrap_or_else(|| {
+            // Packing takes long, so it is not done under a lock, which a forked child would wait at.
             self.pack_weights(&client.threads);
-            self.working_bytes(&client.threads)
+            let bytes = self.working_bytes(&client.threads);
+            *self.working_bytes.get_or_init(|| bytes)
         });
         let mut stack = StackMemory([MaybeUninit::uninit(); _]);
         let (mut kept, mut own);
@@ -130,7 +133,7 @@ impl Native {
             (kept, own) = (self.working_memory.try_lock(), None);
             match kept.as_deref_mut().unwrap_or(&mut own) {
                 Some(storage) if storage.len() >= bytes => storage.address(),
-                // SAFETY: working memory is never read as a slice.
+                // SAFETY: only generated code gets the address, and routines see what that has left there.
                 unfit => unfit
                     .insert(
                         unsafe { Storage::uninitialized(bytes, memory) }
@@ -159,7 +162,7 @@ impl Native {
         results: &[*mut u8],
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enter(client, &workspace.pool, workspace.memory.address(), environment, inputs, results) }
+        unsafe { self.enter(client, Pool::alone(), workspace.memory.address(), environment, inputs, results) }
     }
 
     /// Runs on the calling thread alone, in the caller's working memory.
@@ -222,25 +225,24 @@ fn with_stack(bytes: usize, call: impl FnOnce() -> Status) -> Result<Status> {
     catch_panic(|| Ok(stacker::maybe_grow(bytes + SPARE_STACK_BYTES, bytes + STACK_BYTES, call))).map_err(refused)
 }
 
-/// The working memory of a prepared call, and a pool that has only the calling thread.
+/// The working memory of a prepared call, which runs on the calling thread alone.
 pub(super) struct Workspace {
-    pool: Pool,
     memory: Storage,
 }
 
 impl Workspace {
     pub fn new(native: Option<&Native>) -> Result<Self> {
-        let pool = Pool::new(Some(1));
-        native.inspect(|native| native.pack_weights(&pool));
-        let mut memory = Storage::zeroed(native.map_or(0, |native| native.working_bytes(&pool)))?;
+        let pool = Pool::alone();
+        native.inspect(|native| native.pack_weights(pool));
+        let mut memory = Storage::zeroed(native.map_or(0, |native| native.working_bytes(pool)))?;
         Self::touch(memory.bytes_mut());
         // The system is asked once for each thread.
         _ = stacker::remaining_stack();
         let multiplies = |routine: &Routine| matches!(routine, Routine::Matmul(_) | Routine::Linalg(_));
         if native.is_some_and(|native| native.resources.routines.iter().any(multiplies)) {
-            reserve_packing_memory(&pool);
+            reserve_packing_memory(pool);
         }
-        Ok(Self { pool, memory })
+        Ok(Self { memory })
     }
 
     /// Makes the system back zeroed memory now, and not at its first use.
@@ -290,17 +292,11 @@ unsafe extern "C" fn parallel(
 ) -> usize {
     // SAFETY: generated code passes back the context that it was given, which is the start of a `Run`.
     let run = unsafe { &*context.cast::<Run<'_>>() };
-    let call = Call { pool: run.pool, arguments, scratch: run.table.context.local };
-    let (call, local_bytes) = (&call, run.native.local_bytes);
-    let task = move |task: usize, thread: usize| {
-        // SAFETY: the code chose the kernel's arguments, and each thread has `local_bytes` of its own.
-        unsafe { kernel(call.arguments, call.scratch.add(thread * local_bytes), task) };
-    };
-    if run.native.shares_kernels && run.pool.threads() > 1 && !run.client.crowd.fills(run.pool.threads()) {
-        run.pool.run(tasks, &task);
-    } else {
-        (0..tasks).for_each(|number| task(number, 0));
-    }
+    let is_shared = run.native.shares_kernels && run.pool.threads() > 1 && !run.client.crowd.fills(run.pool.threads());
+    let pool = if is_shared { run.pool } else { Pool::alone() };
+    let call = Call { pool, arguments, scratch: run.table.context.local };
+    // SAFETY: the code chose the kernel's arguments, and `working_bytes` counts each thread of a parallel program.
+    unsafe { call.run_kernel(kernel, run.native.local_bytes, tasks) };
     Status::OK.0
 }
 
@@ -336,7 +332,11 @@ unsafe extern "C" fn effect(context: *const Context, number: usize, arguments: *
         // SAFETY: the code passes the address of each operand and then of each result.
         let mut addresses = (0..).map(|position| unsafe { arguments.add(position).read() });
         // SAFETY: each operand has the shape that the site lists.
-        let operands = site.operands.iter().zip(&mut addresses).map(|(shape, at)| unsafe { copy_of(shape, at) });
+        let operands = site
+            .operands
+            .iter()
+            .zip(&mut addresses)
+            .map(|(shape, at)| unsafe { copy_of(shape, at, &run.client.memory) });
         let results = operands
             .collect::<Result<Vec<_>>>()
             .and_then(|operands| run.environment.carry_out(&site.effect, &operands));
@@ -364,13 +364,4 @@ unsafe extern "C" fn end_step(context: *const Context, number: usize) -> usize {
         run.native.tallies[number].add(&run.native.resources.timed_steps[number], start, run.client);
     }
     Status::OK.0
-}
-
-/// # Safety
-/// An array of this shape is at `address`.
-pub(super) unsafe fn copy_of(shape: &ArrayShape, address: *const u8) -> Result<Tensor> {
-    // An empty array may have any address, and a slice may not.
-    // SAFETY: the caller's promise.
-    let bytes = if shape.bytes() == 0 { &[] } else { unsafe { slice::from_raw_parts(address, shape.bytes()) } };
-    Tensor::from_bytes(shape.clone(), bytes)
 }

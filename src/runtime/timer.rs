@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tensorlift_support::PerProcess;
+
 use super::cancel::{CancelToken, Monitor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::threads::spawn;
 
 /// Cancels tokens when their time is up. Its thread starts with the first alarm, and ends when it is dropped.
 #[derive(Default)]
-pub(crate) struct Timer(Arc<Monitor<Alarms>>);
+pub(crate) struct Timer(PerProcess<Clock>);
+
+#[derive(Default)]
+struct Clock(Arc<Monitor<Alarms>>);
 
 #[derive(Default)]
 struct Alarms {
@@ -18,8 +23,7 @@ struct Alarms {
     next_key: u64,
     /// When the thread will next look, if it is not waiting for a notification.
     wakes_at: Option<Instant>,
-    /// The process that has the timer's thread. A forked child inherits none.
-    started_in: u32,
+    has_thread: bool,
     dropped: bool,
 }
 
@@ -33,20 +37,21 @@ impl Timer {
     /// Cancels the token after this long, with an [`ErrorKind::TimedOut`]. A time past the clock's range sets nothing.
     pub fn set(&self, token: &CancelToken, timeout: Duration) -> Result<Option<Alarm>> {
         let Some(deadline) = Instant::now().checked_add(timeout) else { return Ok(None) };
-        let mut alarms = self.0.lock();
-        if alarms.started_in != std::process::id() {
-            let monitor = self.0.clone();
+        let Clock(monitor) = self.0.get();
+        let mut alarms = monitor.lock();
+        if !alarms.has_thread {
+            let monitor = monitor.clone();
             spawn("tensorlift-timer".into(), move || ring(&monitor))?;
-            (alarms.started_in, alarms.wakes_at) = (std::process::id(), None);
+            alarms.has_thread = true;
         }
         alarms.next_key += 1;
         let key = (deadline, alarms.next_key);
         alarms.pending.insert(key, (token.clone(), timeout));
         if alarms.wakes_at.is_none_or(|wakes_at| deadline < wakes_at) {
             alarms.wakes_at = Some(deadline);
-            self.0.notify_all();
+            monitor.notify_all();
         }
-        Ok(Some(Alarm { alarms: self.0.clone(), key }))
+        Ok(Some(Alarm { alarms: monitor.clone(), key }))
     }
 }
 
@@ -69,7 +74,7 @@ fn ring(monitor: &Monitor<Alarms>) {
     }
 }
 
-impl Drop for Timer {
+impl Drop for Clock {
     fn drop(&mut self) {
         self.0.lock().dropped = true;
         self.0.notify_all();

@@ -8,6 +8,7 @@ use std::thread::{self, ThreadId};
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use tensorlift_support::PerProcess;
 
 use super::counters::Counter;
 use super::{Client, Executable};
@@ -29,7 +30,7 @@ pub(crate) enum Category {
 #[derive(Default)]
 pub(super) struct Tracer {
     is_on: AtomicBool,
-    recording: Mutex<Option<Recording>>,
+    recording: PerProcess<Mutex<Option<Recording>>>,
 }
 
 struct Recording {
@@ -111,13 +112,13 @@ pub(crate) fn stage<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
 
 impl Tracer {
     pub fn start(&self) {
-        let mut recording = lock(&self.recording);
+        let mut recording = lock(self.recording.get());
         *recording = Some(Recording::new());
         self.is_on.store(true, Ordering::Relaxed);
     }
 
     pub fn finish(&self) -> String {
-        let mut recording = lock(&self.recording);
+        let mut recording = lock(self.recording.get());
         self.is_on.store(false, Ordering::Relaxed);
         let Recording { events, dropped, .. } = recording.take().unwrap_or_else(Recording::new);
         let process = json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "tensorlift"}});
@@ -126,7 +127,7 @@ impl Tracer {
 
     #[cold]
     pub fn record(&self, category: Category, name: &str, times: [Instant; 2], details: Value) {
-        let Some(recording) = &mut *lock(&self.recording) else { return };
+        let Some(recording) = &mut *lock(self.recording.get()) else { return };
         let (label, limit) = match category {
             Category::Compile => ("compile", MAX_BYTES),
             Category::Queue(_) => ("queue", MAX_BYTES),

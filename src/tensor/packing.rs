@@ -1,9 +1,11 @@
 //! Copies of an array in the order in which a kernel reads it. A copy is made when it is first read, and is shared by
 //! all who ask for the same one.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Once, Weak};
 
 use serde::{Deserialize, Serialize};
+use tensorlift_support::PerProcess;
 
 use super::{ArrayShape, ElementType, Storage};
 use crate::error::Result;
@@ -98,7 +100,9 @@ fn offsets(walks: &[Walk]) -> Vec<isize> {
 pub(super) struct Deferred {
     pub source: Arc<Storage>,
     pub packing: Packing,
-    pub filled: Once,
+    is_filled: AtomicBool,
+    /// A forked child starts again on what its parent had not finished.
+    filling: PerProcess<Once>,
 }
 
 impl Deferred {
@@ -108,7 +112,17 @@ impl Deferred {
         self.packing == Packing::unchanged(&shape) && shape.bytes() == self.source.len()
     }
 
-    /// `target` holds zeros.
+    /// Returns when this thread or another has done `fill`.
+    pub fn once(&self, fill: impl FnOnce()) {
+        if !self.is_filled.load(Ordering::Acquire) {
+            self.filling.get_or_init(|_| Once::new()).call_once(|| {
+                fill();
+                self.is_filled.store(true, Ordering::Release);
+            });
+        }
+    }
+
+    /// `target` holds zeros, or a part of what this writes.
     pub fn fill(&self, target: &mut [u8]) {
         // A copy that only aligns its source need not be made for the sake of another.
         let aligned = self.source.deferred().filter(|deferred| deferred.only_aligns());
@@ -130,7 +144,12 @@ pub(super) fn packed(source: &Arc<Storage>, packing: Packing) -> Result<Arc<Stor
     if let Some(copy) = copies.iter().filter_map(Weak::upgrade).find(is_wanted) {
         return Ok(copy);
     }
-    let copy = Arc::new(Storage::deferring(Deferred { source: source.clone(), packing, filled: Once::new() })?);
+    let copy = Arc::new(Storage::deferring(Deferred {
+        source: source.clone(),
+        packing,
+        is_filled: false.into(),
+        filling: PerProcess::new(),
+    })?);
     copies.push(Arc::downgrade(&copy));
     Ok(copy)
 }

@@ -1,18 +1,19 @@
 //! A bounded pool through which large blocks of memory are used again.
 
 use std::collections::VecDeque;
-use std::process;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
+use tensorlift_support::PerProcess;
+
 use super::storage::Block;
 use crate::error::Result;
+use crate::threads::lock;
 
 /// Freed blocks, kept so that a repeated call finds its memory already faulted in.
 pub(crate) struct MemoryPool {
     limit_bytes: AtomicUsize,
-    process: u32,
-    idle: Mutex<Idle>,
+    idle: PerProcess<Mutex<Idle>>,
 }
 
 #[derive(Default)]
@@ -33,7 +34,7 @@ impl MemoryPool {
     const MAX_BLOCKS: usize = 1024;
 
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes: limit_bytes.into(), process: process::id(), idle: Mutex::default() }
+        Self { limit_bytes: limit_bytes.into(), idle: PerProcess::new() }
     }
 
     pub fn limit_bytes(&self) -> usize {
@@ -44,23 +45,24 @@ impl MemoryPool {
         self.limit_bytes.fetch_max(bytes, Ordering::Relaxed);
     }
 
-    /// Replicas ask for their results at the same instant, and fresh pages cost far more than the wait. A forked child
-    /// never waits, because the lock may have stayed with a thread of its parent.
-    fn lock(&self) -> Option<MutexGuard<'_, Idle>> {
-        self.idle.try_lock().ok().or_else(|| (self.process == process::id()).then(|| self.idle.lock().ok())?)
+    /// Replicas ask for their results at the same instant, and fresh pages cost far more than the wait.
+    fn lock(&self) -> MutexGuard<'_, Idle> {
+        lock(self.idle.get())
     }
 
     pub(super) fn take(&self, bytes: usize) -> Result<Block> {
-        let reused = self.lock().and_then(|mut idle| {
-            let position = idle.blocks.iter().rposition(|block| block.len() == bytes)?;
-            idle.bytes -= bytes;
-            idle.blocks.remove(position)
-        });
+        let mut idle = self.lock();
+        let position = idle.blocks.iter().rposition(|block| block.len() == bytes);
+        let reused = position.and_then(|position| idle.blocks.remove(position)).inspect(|_| idle.bytes -= bytes);
+        drop(idle);
         reused.map_or_else(|| Block::new(bytes), Ok)
     }
 
     pub(super) fn give(&self, block: Block) {
-        let Some(mut idle) = self.lock().filter(|_| block.len() <= self.limit_bytes()) else { return };
+        if block.len() > self.limit_bytes() {
+            return;
+        }
+        let mut idle = self.lock();
         idle.bytes += block.len();
         idle.blocks.push_back(block);
         let mut evicted = Vec::new();
@@ -104,7 +106,7 @@ mod tests {
     #[test]
     fn the_pool_reuses_blocks_and_evicts_the_oldest_at_its_limit() {
         let pool = MemoryPool::new(5 * MEBIBYTE);
-        let kept = || pool.idle.lock().unwrap().blocks.iter().map(|block| block.len() / MEBIBYTE).collect::<Vec<_>>();
+        let kept = || pool.lock().blocks.iter().map(|block| block.len() / MEBIBYTE).collect::<Vec<_>>();
         assert_eq!(address_from(&pool, MEBIBYTE), address_from(&pool, MEBIBYTE));
         for (size, expected) in [(2, [1, 2]), (3, [2, 3]), (6, [2, 3])] {
             address_from(&pool, size * MEBIBYTE);

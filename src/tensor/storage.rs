@@ -76,7 +76,7 @@ impl Storage {
     pub fn bytes(&self) -> &[u8] {
         if let Some(deferred) = &self.deferred {
             // SAFETY: the block is new, and whoever else wants to read it waits here.
-            deferred.filled.call_once(|| unsafe {
+            deferred.once(|| unsafe {
                 self.block.zero();
                 deferred.fill(std::slice::from_raw_parts_mut(self.address(), self.block.bytes));
             });

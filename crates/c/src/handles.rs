@@ -30,8 +30,28 @@ fn shard(number: usize) -> MutexGuard<'static, Objects> {
     SHARDS[number % SHARDS.len()].0.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Has each fork wait for the table, which the child would otherwise find locked by a thread that it does not have.
+#[cfg(unix)]
+fn hold_across_forks() {
+    thread_local! {
+        static HELD: std::cell::Cell<Vec<MutexGuard<'static, Objects>>> = const { std::cell::Cell::new(Vec::new()) };
+    }
+    extern "C" fn before() {
+        _ = HELD.try_with(|held| held.set((0..SHARDS.len()).map(shard).collect()));
+    }
+    extern "C" fn after() {
+        _ = HELD.try_with(std::cell::Cell::take);
+    }
+    // SAFETY: all three run on the thread that forks, and no lock of the table is held while other code runs.
+    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
+}
+
 pub(crate) fn insert<T: Object>(object: T) -> *mut T {
     let (number, object) = (NEXT.fetch_add(1, Ordering::Relaxed), Arc::new(object));
+    #[cfg(unix)]
+    if number == FIRST {
+        hold_across_forks();
+    }
     shard(number).insert(number, object);
     ptr::without_provenance_mut(number)
 }

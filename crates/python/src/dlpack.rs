@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyCapsule};
 use tensorlift::{ArrayShape, ElementKind, ElementType};
 
-use crate::errors::invalid_argument;
+use crate::errors::{invalid_argument, unsupported_type};
 
 /// `DLTensor`, with which the unversioned `DLManagedTensor` starts.
 #[repr(C)]
@@ -73,7 +73,12 @@ pub fn export<'py>(value: &Bound<'py, PyAny>) -> PyResult<Exported<'py>> {
             description.device_type
         )));
     }
-    let element = description.element()?;
+    let element = description.element().ok_or_else(|| match value.getattr("dtype") {
+        Ok(name) => unsupported_type(name),
+        Err(_) => {
+            unsupported_type(format!("of DLPack's code {} with {} bits", description.type_code, description.bits))
+        }
+    })?;
     // SAFETY: there is a length for each axis and, unless the array is row-major, a stride.
     let axes = |values: *const i64| (0..description.rank as isize).map(move |at| unsafe { values.offset(at).read() });
     let in_bytes = |stride: i64| (stride as isize).saturating_mul(element.bytes() as isize);
@@ -86,7 +91,7 @@ pub fn export<'py>(value: &Bound<'py, PyAny>) -> PyResult<Exported<'py>> {
 }
 
 impl Description {
-    fn element(&self) -> PyResult<ElementType> {
+    fn element(&self) -> Option<ElementType> {
         let Self { type_code, bits, lanes, .. } = *self;
         let element = match (type_code, bits) {
             (0, _) => ElementType::of(ElementKind::Signed, bits.into()),
@@ -97,7 +102,6 @@ impl Description {
             (6, 8) => Some(ElementType::Pred),
             _ => None,
         };
-        let unknown = || format!("tensorlift has no element type for DLPack's code {type_code}, {lanes} x {bits} bits");
-        element.filter(|_| lanes == 1).ok_or_else(|| invalid_argument(unknown()))
+        element.filter(|_| lanes == 1)
     }
 }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use tensorlift::ElementType;
 
-use crate::errors::invalid_argument;
+use crate::errors::{invalid_argument, unsupported_type};
 
 /// The dtype of an element type. That of bf16 is `ml_dtypes.bfloat16` or, without that package, `V2`.
 #[inline]
@@ -54,6 +54,8 @@ pub fn element_of(dtype: &Bound<'_, PyArrayDescr>) -> PyResult<ElementType> {
         (b'c', 16) if is_builtin => C128,
         (b'V', 2) if is_builtin && !dtype.has_fields() => BF16,
         _ if dtype.num() == dtype_of(dtype.py(), BF16)?.num() && !is_builtin => BF16,
+        // NumPy's strings of any length are numbered as a package's are.
+        (kind, _) if !is_builtin && kind != b'T' || b"fc".contains(&kind) => return Err(unsupported_type(dtype)),
         _ => return Err(invalid_argument(format!("tensorlift has no element type for the dtype {dtype}"))),
     })
 }

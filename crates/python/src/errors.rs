@@ -1,7 +1,7 @@
 //! Turns the library's errors into the classes of `tensorlift.exceptions`.
 
 use pyo3::prelude::*;
-use tensorlift::{Error, ErrorKind};
+use tensorlift::{Error, ErrorKind, Status};
 
 /// The exception of an error's status, with its message.
 #[cold]
@@ -17,6 +17,21 @@ pub fn raise(error: Error) -> PyErr {
 #[cold]
 pub fn invalid_argument(message: impl Into<String>) -> PyErr {
     raise(Error::new(ErrorKind::InvalidArgument, message))
+}
+
+/// A `tensorlift.Unimplemented`, for a kind of number that tensorlift lacks.
+#[cold]
+pub fn unsupported_type(name: impl std::fmt::Display) -> PyErr {
+    raise(Error::new(ErrorKind::Unsupported, format!("the element type {name} is not supported")))
+}
+
+/// The error of an argument, with Python's own exception as its cause. `place` says whose argument it is.
+#[cold]
+pub fn blamed_on(py: Python<'_>, place: &str, cause: PyErr) -> PyErr {
+    let status = cause.value(py).getattr("status").and_then(|status| status.extract::<u32>());
+    let is_unsupported = status.is_ok_and(|status| status == Status::Unimplemented as u32);
+    let kind = if is_unsupported { ErrorKind::Unsupported } else { ErrorKind::InvalidArgument };
+    caused_by(py, raise(Error::new(kind, format!("{place}: {}", cause.value(py)))), cause)
 }
 
 /// `error` with Python's own exception as its cause. One that asks the program to end, as Ctrl-C does, stays as it is.

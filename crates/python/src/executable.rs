@@ -9,7 +9,7 @@ use tensorlift::{Argument, ElementKind, Error, ErrorKind, Literal, Parameter, Ru
 
 use crate::arrays::{Loan, to_python};
 use crate::context::Context;
-use crate::errors::{caused_by, invalid_argument, raise};
+use crate::errors::{blamed_on, caused_by, invalid_argument, raise};
 use crate::host::{self, Hosts};
 use crate::interrupt::interruptibly;
 
@@ -134,8 +134,7 @@ fn context_among<'py>(keywords: &Bound<'py, PyDict>) -> PyResult<Option<Bound<'p
 #[cold]
 fn blame(py: Python<'_>, cause: PyErr, parameter: &Parameter, position: usize) -> PyErr {
     let Parameter { origin, name, shape, .. } = parameter;
-    let message = format!("{origin}: parameter {position} ({name}) takes {shape}: {}", cause.value(py));
-    caused_by(py, invalid_argument(message), cause)
+    blamed_on(py, &format!("{origin}: parameter {position} ({name}) takes {shape}"), cause)
 }
 
 /// The argument for one parameter.

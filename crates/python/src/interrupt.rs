@@ -140,8 +140,9 @@ fn listen(py: Python<'_>) -> PyResult<bool> {
     if [libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction) {
         return Ok(false);
     }
-    if WATCHER.load(SeqCst) < 0 {
-        start_watcher()?;
+    // A process that is out of threads or files can still run programs.
+    if WATCHER.load(SeqCst) < 0 && start_watcher().is_err() {
+        return Ok(false);
     }
     let ours = on_signal as *const () as usize;
     if action.sa_sigaction != ours {

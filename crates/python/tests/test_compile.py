@@ -155,7 +155,6 @@ def test_a_large_call_copies_nothing_and_faults_no_pages_in():
         ((MATRIX.tolist(),), "parameter 0 .* expected an array, not list"),
         ((None,), "parameter 0 .* expected an array, not NoneType"),
         ((MATRIX.astype(object),), "parameter 0 .* dtype object"),
-        ((MATRIX.astype(ml_dtypes.float8_e5m2),), "parameter 0 .* dtype float8_e5m2"),
         ((Exporter(MATRIX.astype(">f4")),), "parameter 0 .* byte order"),
         ((), "takes 1 argument, but was given 0"),
         ((MATRIX, "more"), "takes 1 argument, but was given 2"),
@@ -164,6 +163,12 @@ def test_a_large_call_copies_nothing_and_faults_no_pages_in():
 def test_a_wrong_argument_is_named_and_never_converted(arguments, message):
     with pytest.raises(tensorlift.InvalidArgument, match=message):
         tensorlift.compile(double("3x4xf32"))(*arguments)
+
+
+@pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "int4"])
+def test_an_element_type_that_is_lacking_is_refused_by_name(name):
+    with pytest.raises(tensorlift.Unimplemented, match=f"parameter 0 .* {name} is not supported"):
+        tensorlift.compile(double("3x4xf32"))(np.zeros((3, 4), getattr(ml_dtypes, name)))
 
 
 @pytest.mark.parametrize(

@@ -249,6 +249,14 @@ def test_a_callback_in_a_librarys_function_names_the_call_that_failed(backend):
             tensorlift.jit(checked, backend=backend)(argument)
 
 
+def test_a_float8_argument_is_refused_by_name():
+    narrow = X.astype(jnp.float8_e4m3fn)
+    for function in [tensorlift.jit(lambda x: x), tensorlift.compile(jax.jit(lambda x: -x).lower(X).as_text())]:
+        for argument in [narrow, jnp.asarray(narrow)]:
+            with pytest.raises(tensorlift.Unimplemented, match="float8_e4m3fn"):
+                function(argument)
+
+
 def test_what_jax_refuses_gets_jaxs_error():
     for argument, exception in [("text", TypeError), (2**40, OverflowError), (X.astype(object), TypeError)]:
         add_one(1)

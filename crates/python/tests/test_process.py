@@ -89,6 +89,37 @@ def test_a_forked_child_has_working_threads_and_its_own_ctrl_c():
     assert in_new_process(WITH_SIGNALS + code) == "[4000004, 6000006]\n"
 
 
+def test_a_forked_child_closes_a_context_that_its_parent_is_using():
+    code = """
+        import multiprocessing, threading, numpy as np, programs, tensorlift
+        context, started, ended = tensorlift.Context(), threading.Event(), threading.Event()
+        ask = tensorlift.compile(programs.HOST_CALL, host_functions={"ask": lambda x: (started.set(), ended.wait(), x)[2]})
+        threading.Thread(target=lambda: ask(np.zeros(2, "f4"), context=context)).start()
+        started.wait()
+        child = multiprocessing.get_context("fork").Process(target=context.close, daemon=True)
+        child.start()
+        child.join(30)
+        ended.set()
+        print(child.exitcode)
+    """
+    assert in_new_process(code) == "0\n"
+
+
+def test_a_loop_runs_in_a_process_that_can_open_no_file():
+    code = """
+        loop = tensorlift.compile(programs.LOOP)
+        import numpy, resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+        print(loop(3))
+    """
+    assert in_new_process(WITH_SIGNALS + code) == "125\n"
+
+
+def test_a_host_function_may_call_its_own_program():
+    executable = tensorlift.compile(HOST_CALL, host_functions={"ask": lambda x: x if x[0] == 5 else executable(x + 1)})
+    assert executable(np.zeros(2, np.float32)).tolist() == [5, 5]
+
+
 def test_python_runs_during_a_call_and_can_cancel_it():
     loop, context = tensorlift.compile(LOOP), tensorlift.Context(timeout=60)
     threading.Timer(0.05, context.cancel).start()

@@ -6,7 +6,7 @@ use std::{mem, ptr, slice};
 
 use bytemuck::Pod;
 
-use crate::Pool;
+use crate::{Kernel, Pool};
 
 /// A routine that is ready to run, with whatever plans and tables it needs.
 pub trait Prepared: Send + Sync {
@@ -40,6 +40,18 @@ pub struct Call<'a> {
 unsafe impl Sync for Call<'_> {}
 
 impl Call<'_> {
+    /// Runs each task of a generated kernel, with the scratch shared out as the threads' local memory.
+    ///
+    /// # Safety
+    /// The arguments are the kernel's, and the scratch holds `local_bytes` for each of the pool's threads.
+    #[inline]
+    pub unsafe fn run_kernel(&self, kernel: Kernel, local_bytes: usize, tasks: usize) {
+        self.pool.run(tasks, &move |task, thread| {
+            // SAFETY: the caller's promise, and no two tasks that run at once have one thread number.
+            unsafe { kernel(self.arguments, self.scratch.add(thread * local_bytes), task) };
+        });
+    }
+
     /// # Safety
     /// The routine has an argument of this number.
     pub(crate) unsafe fn argument<T>(&self, number: usize) -> *mut T {

@@ -124,11 +124,9 @@ unsafe extern "C" fn parallel(
 ) -> usize {
     // SAFETY: generated code passes back the context that it was given, which is the start of a `Run`.
     let run = unsafe { &*context.cast::<Run<'_>>() };
-    let (call, local_bytes) = (&Call { pool: &run.state.pool, arguments, scratch: run.context.local }, run.local_bytes);
-    call.pool.run(tasks, &move |task, thread| {
-        // SAFETY: the code chose the kernel's arguments, and each thread has `local_bytes` of its own.
-        unsafe { kernel(call.arguments, call.scratch.add(thread * local_bytes), task) };
-    });
+    let call = Call { pool: &run.state.pool, arguments, scratch: run.context.local };
+    // SAFETY: the code chose the kernel's arguments, and the scratch has room for the object's threads.
+    unsafe { call.run_kernel(kernel, run.local_bytes, tasks) };
     Status::OK.0
 }
 

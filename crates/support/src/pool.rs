@@ -9,11 +9,13 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 use std::{hint, mem};
+
+use crate::PerProcess;
 
 /// How long a worker stays awake after its last job: longer than the gaps between kernels and back-to-back calls.
 const SPIN: Duration = Duration::from_micros(200);
@@ -22,19 +24,18 @@ const SPINS_PER_YIELD: u32 = 128;
 /// Each thread wakes this many others, so that the caller makes few system calls however many cores there are.
 const FAN_OUT: usize = 4;
 
+/// Set here, because `RUST_MIN_STACK` could make it too small for kernels.
+const STACK_BYTES: usize = 2 << 20;
+
 /// Takes the number of a task and of the thread that runs it.
 type Task<'a> = dyn Fn(usize, usize) + Sync + 'a;
 
 /// Threads that share out numbered tasks. None starts before the first job of more than one task.
 pub struct Pool {
-    threads: OnceLock<usize>,
-    /// The [`generation`] of the caller that has the crew, or 0. A claim made before a fork thus lapses in the child.
-    claim: AtomicU32,
-    crew: UnsafeCell<Option<Crew>>,
+    /// 0 until the system has been asked.
+    threads: AtomicUsize,
+    crew: PerProcess<Crew>,
 }
-
-// SAFETY: only the thread that holds `claim` touches `crew`.
-unsafe impl Sync for Pool {}
 
 impl Pool {
     /// The most threads that a pool can have.
@@ -43,13 +44,24 @@ impl Pool {
     /// A pool of this many threads, the caller included. By default it has as many as the process may keep busy,
     /// given its affinity mask and its CPU quota.
     pub fn new(threads: Option<usize>) -> Self {
-        let threads = threads.map_or_else(OnceLock::new, |count| count.clamp(1, Self::MAX_THREADS).into());
-        Self { threads, claim: AtomicU32::new(0), crew: UnsafeCell::new(None) }
+        let threads = threads.map_or(0, |count| count.clamp(1, Self::MAX_THREADS)).into();
+        Self { threads, crew: PerProcess::new() }
+    }
+
+    /// A pool that has only the calling thread.
+    pub fn alone() -> &'static Self {
+        static ALONE: Pool = Pool { threads: AtomicUsize::new(1), crew: PerProcess::new() };
+        &ALONE
     }
 
     /// The number of threads, the caller included.
     pub fn threads(&self) -> usize {
-        *self.threads.get_or_init(|| thread::available_parallelism().map_or(1, usize::from).min(Self::MAX_THREADS))
+        if self.threads.load(Relaxed) == 0 {
+            let allowed = thread::available_parallelism().map_or(1, usize::from).min(Self::MAX_THREADS);
+            // The first answer stays, since working memory is sized by it.
+            _ = self.threads.compare_exchange(0, allowed, Relaxed, Relaxed);
+        }
+        self.threads.load(Relaxed)
     }
 
     /// How many threads may take part in a job of `tasks` tasks.
@@ -64,50 +76,28 @@ impl Pool {
     pub fn run(&self, tasks: usize, task: &Task<'_>) {
         let threads = self.threads_for(tasks);
         let shareable = threads > 1 && u32::try_from(tasks).is_ok();
-        let Some(generation) = shareable.then(generation).filter(|&now| self.claim.swap(now, Acquire) != now) else {
+        let crew = shareable.then(|| self.crew.get_or_init(|_| Crew::start(self.threads())));
+        let Some(crew) = crew.filter(|crew| !crew.is_led.swap(true, Acquire)) else {
             return (0..tasks).for_each(|number| task(number, 0));
         };
-        // SAFETY: this thread holds the claim.
-        let crew = unsafe { &mut *self.crew.get() };
-        if crew.as_ref().is_none_or(|crew| crew.generation != generation) {
-            *crew = Some(Crew::start(self.threads(), generation));
-        }
-        let panic = crew.as_ref().and_then(|crew| crew.shared.lead(tasks, threads, task));
-        self.claim.store(0, Release);
+        // SAFETY: this thread has set `is_led`.
+        let panic = unsafe { crew.shared.lead(tasks, threads, task) };
+        crew.is_led.store(false, Release);
         if let Some(payload) = panic {
             panic::resume_unwind(payload);
         }
     }
 }
 
-/// A number that is never 0, and differs between a process and its forked child, which inherits no threads.
-fn generation() -> u32 {
-    static GENERATION: AtomicU32 = AtomicU32::new(0);
-    #[cfg(unix)]
-    extern "C" fn advance() {
-        GENERATION.fetch_add(1, Relaxed);
-    }
-    if GENERATION.load(Acquire) == 0 {
-        // Threads that race here register it twice, which does no harm, where a lock could be held across a fork.
-        #[cfg(unix)]
-        // SAFETY: the handler touches only an atomic, which is allowed in the child of a fork.
-        unsafe {
-            libc::pthread_atfork(None, None, Some(advance));
-        }
-        GENERATION.fetch_max(1, Release);
-    }
-    GENERATION.load(Relaxed)
-}
-
 /// The workers of one process.
 struct Crew {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
-    generation: u32,
+    is_led: AtomicBool,
 }
 
 impl Crew {
-    fn start(threads: usize, generation: u32) -> Self {
+    fn start(threads: usize) -> Self {
         let shared = Arc::new(Shared {
             job: Job::default(),
             shares: (0..threads).map(|_| Share::default()).collect(),
@@ -118,22 +108,18 @@ impl Crew {
         // If the system refuses a thread, the others steal its share.
         let workers = (1..threads).map_while(|number| {
             let shared = shared.clone();
-            thread::Builder::new().name(format!("tensorlift-{number}")).spawn(move || shared.serve(number)).ok()
+            let builder = thread::Builder::new().name(format!("tensorlift-{number}")).stack_size(STACK_BYTES);
+            builder.spawn(move || shared.serve(number)).ok()
         });
-        Self { workers: workers.collect(), shared, generation }
+        Self { workers: workers.collect(), shared, is_led: AtomicBool::new(false) }
     }
 }
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        let workers = mem::take(&mut self.workers);
-        if self.generation != generation() {
-            // These threads exist only in the parent process.
-            return mem::forget(workers);
-        }
         self.shared.stop.store(true, SeqCst);
-        workers.iter().for_each(|worker| worker.thread().unpark());
-        workers.into_iter().for_each(|worker| drop(worker.join()));
+        self.workers.iter().for_each(|worker| worker.thread().unpark());
+        self.workers.drain(..).for_each(|worker| drop(worker.join()));
     }
 }
 
@@ -185,7 +171,10 @@ struct Sleeper {
 
 impl Shared {
     /// Runs a job as thread 0, and gives the payload of a task that panicked.
-    fn lead(&self, tasks: usize, threads: usize, task: &Task<'_>) -> Option<Box<dyn Any + Send>> {
+    ///
+    /// # Safety
+    /// No other thread is leading.
+    unsafe fn lead(&self, tasks: usize, threads: usize, task: &Task<'_>) -> Option<Box<dyn Any + Send>> {
         let boundary = |thread: usize| (thread as u64 * tasks as u64).div_ceil(threads as u64);
         for (thread, share) in self.shares[..threads].iter().enumerate() {
             share.0.store(boundary(thread) | boundary(thread + 1) << 32, Relaxed);

@@ -9,13 +9,16 @@ use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use serde_json::{Value, json};
+use tensorlift_support::PerProcess;
 
+use super::DeviceOptions;
 use super::express::Express;
 use super::run::Job;
 use super::schedule::{Function, Schedule};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::cancel::{Monitor, Subscription};
 use crate::runtime::counters::Counter;
+use crate::runtime::panics::contain;
 use crate::runtime::timer::Alarm;
 use crate::runtime::trace::Category;
 use crate::runtime::{CancelToken, Client, catch_panic};
@@ -38,7 +41,9 @@ pub(super) struct Dispatcher {
     /// Not for a device with fewer workers than its client has threads, whose point is to keep cores free.
     pub express: Option<Express>,
     /// Notified for those who wait for room in a queue or for the last delivery.
-    state: Arc<Monitor<State>>,
+    state: PerProcess<Arc<Monitor<State>>>,
+    /// False in a forked child, which has none of the workers.
+    is_original: PerProcess<bool>,
     work_to_do: Condvar,
     /// Whether a run could start, for the worker that spins.
     has_work: AtomicBool,
@@ -64,6 +69,13 @@ pub(super) struct State {
 }
 
 impl State {
+    fn shared(schedule: Schedule<Work>, is_stopped: bool) -> Arc<Monitor<Self>> {
+        let (undelivered, alert, asleep, wakeups) = (0, 0, 0, 0);
+        let (tasks, is_watched, counted) = (Vec::new(), false, [0; 2]);
+        Monitor::new(Self { schedule, is_stopped, undelivered, tasks, is_watched, alert, asleep, wakeups, counted })
+            .into()
+    }
+
     pub fn check_running(&self) -> Result<()> {
         if self.is_stopped { Err(Error::new(ErrorKind::Unavailable, "the device is stopped")) } else { Ok(()) }
     }
@@ -72,24 +84,25 @@ impl State {
 impl Dispatcher {
     pub fn new(client: Client, schedule: Schedule<Work>) -> Self {
         let express = (schedule.workers() >= client.threads()).then(Express::default);
-        let state = State {
-            schedule,
-            is_stopped: false,
-            undelivered: 0,
-            tasks: Vec::new(),
-            is_watched: false,
-            alert: 0,
-            asleep: 0,
-            wakeups: 0,
-            counted: [0; 2],
-        };
-        let state = Arc::new(Monitor::new(state));
-        Self { client, express, state, work_to_do: Condvar::new(), has_work: false.into(), runs_are_brief: true.into() }
+        let (state, is_original) = (PerProcess::new(), PerProcess::new());
+        state.get_or_init(|_| State::shared(schedule, false));
+        is_original.get_or_init(|_| true);
+        let (work_to_do, has_work, runs_are_brief) = (Condvar::new(), false.into(), true.into());
+        Self { client, express, state, is_original, work_to_do, has_work, runs_are_brief }
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        !self.is_original.get()
+    }
+
+    /// A forked child finds the device empty and stopped.
+    fn monitor(&self) -> &Arc<Monitor<State>> {
+        self.state.get_or_init(|_| State::shared(Schedule::new(&DeviceOptions::default(), 0), true))
     }
 
     /// For looking only. A change goes through [`Dispatcher::update`].
     pub fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+        self.monitor().lock()
     }
 
     /// Changes the state, and tells whom that concerns.
@@ -117,14 +130,14 @@ impl Dispatcher {
         drop(state);
         (0..woken).for_each(|_| self.work_to_do.notify_one());
         if is_watched {
-            self.state.notify_all();
+            self.monitor().notify_all();
         }
-        tasks.into_iter().for_each(Waker::wake);
+        tasks.into_iter().for_each(|task| contain("a waker", || task.wake()));
     }
 
     /// Tries `attempt` now and after each change, until it gives a value or the token is cancelled.
     pub fn wait<R>(&self, token: Option<&CancelToken>, mut attempt: impl FnMut(&mut State) -> Option<R>) -> Result<R> {
-        let outcome = self.state.wait(token, None, |state| {
+        let outcome = self.monitor().wait(token, None, |state| {
             let outcome = attempt(state);
             state.is_watched |= outcome.is_none();
             outcome

@@ -14,7 +14,6 @@ use std::task::Poll;
 use tensorlift_support::Pool;
 
 use self::dispatch::{Dispatcher, State, Work};
-use self::express::Express;
 use self::run::Job;
 pub use self::run::Run;
 use self::schedule::Schedule;
@@ -107,13 +106,18 @@ impl Device {
         };
         let named = functions.into_iter().map(|(name, executable)| (name.into(), executable));
         let mut functions = named.map(with_own_pool).collect();
-        self.0.update(|state| state.check_running().and_then(|()| state.schedule.add(&mut functions)))
+        self.0
+            .update(|state| {
+                // Leases only use memory that nothing else wants.
+                let leases = self.0.revoke_leases(state);
+                (state.check_running().and_then(|()| state.schedule.add(&mut functions)), leases)
+            })
+            .0
     }
 
     /// Unloads a function. Its name is free at once. Runs that were accepted go on, and the last one frees its memory.
     pub fn evict(&self, name: &str) -> Result<()> {
-        self.0
-            .update(|state| state.schedule.evict(name).inspect(|_| self.0.express.iter().for_each(Express::revoke)))?;
+        self.0.update(|state| Ok::<_, Error>((state.schedule.evict(name)?, self.0.revoke_leases(state))))?;
         tracing::debug!(name, "evicted a function");
         Ok(())
     }
@@ -155,12 +159,11 @@ impl Device {
     /// Refuses functions and runs from now on. Each run that was accepted still gets its result or its error.
     pub fn stop(&self, how: Stop) {
         tracing::debug!(?how, "stopping a device");
-        let jobs: Vec<_> = self.0.update(|state| {
+        let (jobs, _leases): (Vec<_>, _) = self.0.update(|state| {
             if !std::mem::replace(&mut state.is_stopped, true) {
                 self.0.client.count(Counter::DevicesInUse, -1);
             }
-            self.0.express.iter().for_each(Express::revoke);
-            state.schedule.jobs().cloned().collect()
+            (state.schedule.jobs().cloned().collect(), self.0.revoke_leases(state))
         });
         match how {
             Stop::Drain => drop(self.0.wait(None, |state| (state.undelivered == 0).then_some(()))),
@@ -200,14 +203,13 @@ impl Device {
         let (dispatcher, client) = (&self.0, self.client());
         // A trace shows each run's way through the queue.
         if client.trace_time().is_none()
-            && let Some(express) = &dispatcher.express
-            && let Some((id, result)) = express.run(name, &arguments, options)
+            && let Some((id, result)) = dispatcher.run_leased(name, &arguments, options)
         {
             [Counter::RunsSubmitted, Counter::RunsDelivered].into_iter().for_each(|counter| client.count(counter, 1));
             return Ok(Run::done(id, result));
         }
         let id = client.next_run_id.fetch_add(1, Ordering::Relaxed);
-        dispatcher.express.iter().for_each(|express| express.note_queued(id));
+        dispatcher.note_queued(id);
         let token = options.cancel.as_ref().map_or_else(CancelToken::new, CancelToken::child);
         token.check()?;
         let _alarm = options.timeout.map_or(Ok(None), |timeout| client.timer.set(&token, timeout))?;

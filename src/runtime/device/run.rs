@@ -1,18 +1,18 @@
 //! One managed run, and the handle through which its result arrives exactly once.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, MutexGuard, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 use std::{fmt, mem};
 
 use super::dispatch::{Dispatcher, spin_until};
 use super::express::PROMPT;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::CancelToken;
 use crate::runtime::cancel::{Listener, Monitor};
+use crate::runtime::panics::contain;
 use crate::tensor::Literal;
 
 /// A run that a [`Device`](super::Device) has accepted. Wait for it, await it, or give it a callback.
@@ -68,16 +68,14 @@ impl Run {
         self.id
     }
 
-    /// Stops the run. Its result is an [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled), unless it ends first.
+    /// Stops the run. Its result is an [`ErrorKind::Cancelled`], unless it ends first.
     pub fn cancel(&self) {
-        if let Stage::Queued(job, _) = &self.stage {
-            job.token.cancel();
-        }
+        self.job().inspect(|job| job.token.cancel());
     }
 
     /// Whether the result is there.
     pub fn is_done(&self) -> bool {
-        if let Stage::Queued(job, _) = &self.stage { job.is_done.load(Ordering::Acquire) } else { true }
+        self.job().is_none_or(|job| job.is_done.load(Ordering::Acquire))
     }
 
     /// Blocks until the result is there. If it is this run's turn and no worker has taken it, it runs on this thread.
@@ -90,19 +88,33 @@ impl Run {
     ///
     /// The callback holds up that thread, so it must not wait for the device. Its panic is caught.
     pub fn on_done(mut self, callback: impl FnOnce(u64, Result<Literal>) + Send + 'static) {
-        if let Stage::Queued(job, _) = &self.stage
-            && let mut mailbox = job.mailbox.lock()
-            && !matches!(*mailbox, Mailbox::Outcome(_))
-        {
+        if let Some(mut mailbox) = self.empty_mailbox() {
             *mailbox = Mailbox::Callback(Box::new(callback));
         } else {
-            call(callback, self.id, self.take(Job::collect));
+            let outcome = self.take(Job::collect);
+            contain("a run's callback", || callback(self.id, outcome));
         }
         self.stage = Stage::Taken;
     }
 
+    /// What is still to give the result, if anything in this process is.
+    fn job(&self) -> Option<&Job> {
+        match &self.stage {
+            Stage::Queued(job, _) if !job.dispatcher.is_inherited() => Some(job),
+            Stage::Queued(..) | Stage::Done(_) | Stage::Taken => None,
+        }
+    }
+
+    /// The mailbox, if the result has yet to come.
+    fn empty_mailbox(&self) -> Option<MutexGuard<'_, Mailbox>> {
+        Some(self.job()?.mailbox.lock()).filter(|mailbox| !matches!(**mailbox, Mailbox::Outcome(_)))
+    }
+
     fn take(&mut self, from_job: impl FnOnce(&Job) -> Result<Literal>) -> Result<Literal> {
         match mem::replace(&mut self.stage, Stage::Taken) {
+            Stage::Queued(job, _) if job.dispatcher.is_inherited() => {
+                Err(Error::new(ErrorKind::Unavailable, format!("run {} belongs to the parent process", self.id)))
+            }
             Stage::Queued(job, _) => from_job(&job),
             Stage::Done(result) => Ok(result),
             // Polling again is a mistake, and gets an answer so that it does not hang.
@@ -115,10 +127,7 @@ impl Future for Run {
     type Output = Result<Literal>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if let Stage::Queued(job, _) = &self.stage
-            && let mut mailbox = job.mailbox.lock()
-            && !matches!(*mailbox, Mailbox::Outcome(_))
-        {
+        if let Some(mut mailbox) = self.empty_mailbox() {
             *mailbox = Mailbox::Task(context.waker().clone());
             return Poll::Pending;
         }
@@ -145,14 +154,14 @@ impl Job {
         let receiver = mem::take(&mut *mailbox);
         if let Mailbox::Callback(callback) = receiver {
             drop(mailbox);
-            return call(callback, self.id, outcome);
+            return contain("a run's callback", || callback(self.id, outcome));
         }
         *mailbox = Mailbox::Outcome(outcome);
         drop(mailbox);
         self.is_done.store(true, Ordering::Release);
         match receiver {
             Mailbox::Sleeper => self.mailbox.notify_all(),
-            Mailbox::Task(waker) => waker.wake(),
+            Mailbox::Task(waker) => contain("a waker", || waker.wake()),
             Mailbox::Empty | Mailbox::Callback(_) | Mailbox::Outcome(_) => {}
         }
     }
@@ -168,10 +177,9 @@ impl Job {
         let outcome = self.collect();
         if is_prompt
             && self.is_leasable.load(Ordering::Relaxed)
-            && let Some(express) = &dispatcher.express
             && let Some(function) = self.function.upgrade()
         {
-            express.grant(&dispatcher.client, function, self.id);
+            dispatcher.grant_lease(function, self.id);
         }
         outcome
     }
@@ -185,12 +193,6 @@ impl Job {
                 _ => mailbox = self.mailbox.sleep(mailbox, None),
             }
         }
-    }
-}
-
-fn call(callback: impl FnOnce(u64, Result<Literal>), id: u64, outcome: Result<Literal>) {
-    if panic::catch_unwind(AssertUnwindSafe(|| callback(id, outcome))).is_err() {
-        tracing::error!(id, "a run's callback panicked");
     }
 }
 

@@ -27,6 +27,7 @@ struct Account<W> {
     queue: VecDeque<(Arc<Job>, W)>,
     /// Places in the queue that are promised to runs whose arguments are being gathered.
     promised: usize,
+    /// Its runs in progress and its leases, each of which has the memory of one run.
     running: usize,
     is_evicted: bool,
 }
@@ -43,6 +44,13 @@ pub(super) struct Schedule<W> {
     /// The functions whose queues are not empty. One that starts a run goes to the back.
     turns: VecDeque<u64>,
     running: Vec<Arc<Job>>,
+}
+
+impl<W> Account<W> {
+    /// What one more run would take.
+    fn next_run_bytes(&self) -> usize {
+        if self.running > 0 { self.function.run_bytes } else { 0 }
+    }
 }
 
 impl<W> Schedule<W> {
@@ -165,7 +173,7 @@ impl<W> Schedule<W> {
 
     /// The position in `turns` of the first function that can start a run now.
     fn next_turn(&self) -> Option<usize> {
-        let fits = |account: &Account<W>| account.running == 0 || account.function.run_bytes <= self.available_bytes();
+        let fits = |account: &Account<W>| account.next_run_bytes() <= self.available_bytes();
         (self.running.len() < self.workers).then(|| self.turns.iter().position(|key| fits(&self.accounts[key])))?
     }
 
@@ -178,7 +186,7 @@ impl<W> Schedule<W> {
         let key = self.turns.remove(self.next_turn()?)?;
         let account = self.accounts.get_mut(&key)?;
         let (job, work) = account.queue.pop_front()?;
-        self.used_bytes += if account.running > 0 { account.function.run_bytes } else { 0 };
+        self.used_bytes += account.next_run_bytes();
         account.running += 1;
         if !account.queue.is_empty() {
             self.turns.push_back(key);
@@ -189,9 +197,23 @@ impl<W> Schedule<W> {
 
     pub fn finish(&mut self, function: &Function, id: u64) {
         self.running.retain(|job| job.id != id);
+        self.release(function);
+    }
+
+    /// Sets the memory of one run aside until [`Schedule::release`], if that leaves room for a queued one.
+    pub fn reserve(&mut self, function: &Function) -> bool {
+        let spare = self.available_bytes().checked_sub(function.run_bytes);
+        let fits = |account: &&mut Account<W>| !account.is_evicted && Some(account.next_run_bytes()) <= spare;
+        let Some(account) = self.accounts.get_mut(&function.key).filter(fits) else { return false };
+        self.used_bytes += account.next_run_bytes();
+        account.running += 1;
+        true
+    }
+
+    pub fn release(&mut self, function: &Function) {
         let account = self.account(function.key);
         account.running -= 1;
-        self.used_bytes -= if account.running > 0 { function.run_bytes } else { 0 };
+        self.used_bytes -= account.next_run_bytes();
         self.close_if_unused(function.key);
     }
 

@@ -11,6 +11,7 @@ use crate::ir::{self, Channel, Distributed, Effect, Op};
 use crate::runtime::CancelToken;
 use crate::runtime::collectives::{self, Place, Route, Transport};
 use crate::runtime::queue::Arrays;
+use crate::runtime::raw::{bytes_at, copy_of};
 use crate::tensor::{ArrayShape, MemoryPool, Storage, Tensor};
 
 pub struct Replica<'a> {
@@ -58,13 +59,8 @@ impl Replica<'_> {
         [operands, results]: [&[ArrayShape]; 2],
         addresses: *const *mut u8,
     ) -> Result<()> {
-        let bytes = |(position, shape): (usize, &ArrayShape)| {
-            // SAFETY: the caller's promise.
-            let address = unsafe { addresses.add(position).read() };
-            // An empty array may have any address, and a slice may not.
-            let start = if shape.bytes() == 0 { std::ptr::dangling_mut() } else { address };
-            std::ptr::slice_from_raw_parts_mut(start, shape.bytes())
-        };
+        // SAFETY: the caller's promise.
+        let bytes = |(position, shape)| bytes_at(shape, unsafe { addresses.add(position).read() });
         // SAFETY: likewise.
         let read: SmallVec<[_; 4]> = (0..).zip(operands).map(|array| unsafe { &*bytes(array) }).collect();
         // SAFETY: likewise.
@@ -125,11 +121,9 @@ impl Replica<'_> {
 
     fn copy(&self, shapes: &[ArrayShape], arrays: &[&[u8]]) -> Result<Arrays> {
         let copy = |(shape, bytes): (&ArrayShape, &&[u8])| {
-            // SAFETY: every byte is written next.
-            let storage = unsafe { Storage::uninitialized(bytes.len(), self.memory) }?;
-            // SAFETY: the storage is new, and has room.
-            unsafe { storage.address().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-            Ok(Tensor::from_storage(shape.clone(), storage))
+            assert_eq!(bytes.len(), shape.bytes());
+            // SAFETY: these are the bytes of an operand of this shape.
+            unsafe { copy_of(shape, bytes.as_ptr(), self.memory) }
         };
         shapes.iter().zip(arrays).map(copy).collect()
     }

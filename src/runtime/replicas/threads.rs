@@ -1,8 +1,10 @@
 //! The threads that replicas run and block on. They are kept from one run to the next, and are not the pool's.
 #![allow(unsafe_code)]
 
+use std::mem;
 use std::sync::{Arc, Mutex};
-use std::{mem, process};
+
+use tensorlift_support::PerProcess;
 
 use crate::error::Result;
 use crate::runtime::watched::Watched;
@@ -13,7 +15,7 @@ type Job<'a> = dyn Fn(usize) + Sync + 'a;
 /// Each run takes threads of its own, so runs that overlap cannot starve each other.
 #[derive(Default)]
 pub struct Threads {
-    idle: Mutex<Vec<Worker>>,
+    idle: PerProcess<Mutex<Vec<Worker>>>,
 }
 
 impl Threads {
@@ -21,9 +23,7 @@ impl Threads {
     pub fn run<R>(&self, count: usize, first: impl FnOnce() -> R, job: &Job<'_>) -> Result<R> {
         let mut crew = Crew { workers: Vec::new(), home: self };
         if count > 1 {
-            let (mut idle, process) = (lock(&self.idle), process::id());
-            // The child of a fork has none of its parent's threads, which may hold their locks.
-            idle.extract_if(.., |worker| worker.process != process).for_each(mem::forget);
+            let mut idle = lock(self.idle.get());
             let kept = idle.len().saturating_sub(count - 1);
             crew.workers = idle.split_off(kept);
         }
@@ -49,13 +49,12 @@ impl Drop for Crew<'_> {
         for worker in &self.workers {
             _ = worker.order.until(None, |order| matches!(order, Order::Wait).then_some(()));
         }
-        lock(&self.home.idle).append(&mut self.workers);
+        lock(self.home.idle.get()).append(&mut self.workers);
     }
 }
 
 struct Worker {
     order: Arc<Watched<Order>>,
-    process: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -77,14 +76,12 @@ impl Worker {
             }
         };
         spawn("tensorlift-replica".into(), serve)?;
-        Ok(Self { order, process: process::id() })
+        Ok(Self { order })
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if self.process == process::id() {
-            self.order.change(|order| *order = Order::Stop);
-        }
+        self.order.change(|order| *order = Order::Stop);
     }
 }

@@ -66,7 +66,7 @@ fn a_result_is_waited_for_awaited_or_called_back_with_its_id() {
 }
 
 /// Waits for brief runs until one goes round the queue, and so allocates nothing but its result.
-fn lease(device: &Device, name: &str) {
+fn leases_within(runs: usize, device: &Device, name: &str) -> bool {
     let mut last_id = None;
     let is_express = |_| {
         let mut run = None;
@@ -76,7 +76,44 @@ fn lease(device: &Device, name: &str) {
         assert_eq!(run.wait(), Ok(Literal::from(2)));
         allocated.calls <= 2
     };
-    assert!((0..100_000).any(is_express));
+    (0..runs).any(is_express)
+}
+
+fn lease(device: &Device, name: &str) {
+    assert!(leases_within(100_000, device, name));
+}
+
+#[test]
+fn runs_go_round_the_queue_only_in_memory_that_is_spare() {
+    let client = Client::new();
+    let function = || compile(&client, &countdown(), Backend::Jit);
+    let bytes = function().memory_bytes();
+    let options = DeviceOptions { memory_limit_bytes: 2 * bytes, ..Default::default() };
+    let device = Device::with_options(&client, &options).unwrap();
+    device.add("f", function()).unwrap();
+    lease(&device, "f");
+    device.add("g", function()).unwrap();
+    assert!(!leases_within(2000, &device, "f"));
+    device.evict("g").unwrap();
+    lease(&device, "f");
+    device.evict("f").unwrap();
+    assert_eq!(device.used_bytes(), 0);
+}
+
+#[test]
+fn a_waker_that_panics_leaves_its_worker_running() {
+    struct Faulty;
+    impl Wake for Faulty {
+        fn wake(self: Arc<Self>) {
+            panic!("a waker's own fault");
+        }
+    }
+    let device = device(8, &["f"]);
+    let (blocker, mut run) = (occupy(&device, "f"), pin!(device.submit("f", 2, PLAIN).unwrap()));
+    assert!(run.as_mut().poll(&mut Context::from_waker(&Arc::new(Faulty).into())).is_pending());
+    drop(blocker);
+    device.stop(Stop::Drain);
+    assert_eq!(block_on(run), Ok(Literal::from(1)));
 }
 
 #[test]

@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::process::Command;
+use std::sync::Barrier;
 use std::time::Duration;
 use std::{env, fs, mem, ptr, thread};
 
 use ndarray::{Array1, Array2};
-use tensorlift::{ClientOptions, Device, PreparedCall, RunOptions};
+use tensorlift::{ClientOptions, Context, Device, DiskCache, PreparedCall, RunOptions, Stop};
 
 use super::*;
 
@@ -206,5 +207,98 @@ fn a_thread_with_a_small_stack_calls_code_with_a_large_frame() {
         let small = thread::Builder::new().stack_size(64 << 10);
         let actual = thread::scope(|scope| small.spawn_scoped(scope, || actual.execute(&x)).unwrap().join().unwrap());
         assert_eq!(actual, expected.execute(&x));
+    });
+}
+
+#[test]
+fn a_process_that_can_have_no_more_threads_or_files_still_compiles_and_runs() {
+    alone(|| {
+        let disk_cache = Some(DiskCache::new("/proc/cache"));
+        let options = ClientOptions { threads: Some(4), disk_cache, ..ClientOptions::default() };
+        // SAFETY: the calls only read their arguments.
+        unsafe {
+            // The limit on threads does not bind root. For anybody else this fails.
+            libc::setuid(65534);
+            for resource in [libc::RLIMIT_NPROC, libc::RLIMIT_NOFILE] {
+                assert_eq!(libc::setrlimit(resource, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }), 0);
+            }
+        }
+        let client = Client::with_options(&options).unwrap();
+        compile(&client, &many_kernels(), Backend::Jit);
+        run_parallel_program(&client);
+        run_parallel_program(&Client::new());
+
+        let timed = RunOptions { timeout: Some(Duration::from_secs(60)), cancel: None };
+        let replicated = Client::with_options(&ClientOptions { replicas: 2, ..options }).unwrap();
+        let refusals = [
+            compile(&client, &countdown(), Backend::Jit).execute_with(2, &timed).map(drop),
+            compile(&replicated, &countdown(), Backend::Jit).execute(2).map(drop),
+            Device::new(&client).map(drop),
+        ];
+        refusals.into_iter().for_each(|refusal| assert_fails(refusal, ErrorKind::ResourceExhausted, "start a thread"));
+    });
+}
+
+#[test]
+fn a_forked_child_waits_for_nothing_of_its_parents() {
+    alone(|| {
+        let (client, context, folder) = (Client::new(), Context::new(), tempfile::tempdir().unwrap());
+        let (executable, log) = (compile(&client, &countdown(), Backend::Jit), folder.path().join("log.json"));
+        let call = |start| context.run("call", |options| executable.execute_with(start, options));
+        context.set_timeout(Some(Duration::from_millis(20)));
+        context.set_event_log(Some(&log)).unwrap();
+        client.start_trace();
+        let device = Device::new(&client).unwrap();
+        device.add("f", compile(&client, &countdown(), Backend::Jit)).unwrap();
+        let run = device.submit("f", ENDLESS, &RunOptions::default()).unwrap();
+        let (started, mut owned) = (Barrier::new(2), Some((run, device)));
+
+        let mut child = || {
+            let (run, device) = owned.take().unwrap();
+            assert_fails(call(ENDLESS), ErrorKind::TimedOut, "timed out");
+            assert_fails(run.wait(), ErrorKind::Unavailable, "parent process");
+            assert_fails(device.submit("f", 2, &RunOptions::default()), ErrorKind::Unavailable, "stopped");
+            device.stop(Stop::Drain);
+            assert_eq!(compile(&client, &countdown(), Backend::Jit).execute(6), Ok(3.into()));
+            context.close()
+        };
+        let keep_calling = |_: &_| {
+            _ = call(2);
+            // A thread that is starting holds locks of the standard library.
+            thread::sleep(Duration::from_millis(200));
+            started.wait();
+            while !context.is_cancelled() {
+                _ = call(2);
+            }
+            Ok(())
+        };
+        let statuses = thread::scope(|scope| {
+            scope.spawn(|| context.run("calls", keep_calling));
+            started.wait();
+            // SAFETY: the child leaves without returning to the test harness.
+            let statuses = [(); 10].map(|()| unsafe {
+                if libc::fork() == 0 {
+                    libc::alarm(20);
+                    libc::_exit(tensorlift::catch_panic(&mut child).is_err().into());
+                }
+                let mut status = -1;
+                libc::wait(&raw mut status);
+                status
+            });
+            context.cancel();
+            statuses
+        });
+        assert_eq!(statuses, [0; 10]);
+        assert!(!fs::read_to_string(&log).unwrap().contains("call"));
+    });
+}
+
+#[test]
+fn a_logger_that_panics_stops_nothing() {
+    alone(|| {
+        tensorlift::set_logger(Some(std::sync::Arc::new(|_, _| panic!("the logger's own fault")))).unwrap();
+        tensorlift::set_verbosity(2);
+        assert_fails(tensorlift::catch_panic::<()>(|| panic!("on purpose")), ErrorKind::Internal, "on purpose");
+        run_parallel_program(&Client::new());
     });
 }

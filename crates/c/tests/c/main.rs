@@ -29,6 +29,17 @@ fn contexts_feeds_the_logger_and_counters_work() {
 }
 
 #[test]
+fn a_child_that_is_forked_during_calls_can_use_the_handles() {
+    passes("tests/c/process/forking.c");
+}
+
+#[test]
+fn the_library_stays_loaded() {
+    let installed = Installed::new();
+    output(&mut installed.command(installed.build("tests/c/process/unloading.c", &["-ldl"])));
+}
+
+#[test]
 fn the_example_runs_with_the_static_library_alone() {
     let installed = Installed::new();
     std::fs::remove_file(installed.0.path().join("lib/libtensorlift_c.so")).unwrap();

@@ -10,7 +10,7 @@ use super::computation::XlaComputation;
 use super::operands::{ComputationDataHandle, Operands, Owner};
 use super::ops;
 use super::values::describe;
-use crate::errors::{caused_by, invalid_argument, raise};
+use crate::errors::{blamed_on, raise};
 
 /// A Python file and a line in it.
 type Line<'py> = (Bound<'py, PyString>, u32);
@@ -80,5 +80,5 @@ fn drained(item: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
 
 fn blame(op: &str, (file, line): &Line<'_>) -> impl FnOnce(PyErr) -> PyErr {
     let py = file.py();
-    move |cause| caused_by(py, invalid_argument(format!("{file}:{line}: {op}: {}", cause.value(py))), cause)
+    move |cause| blamed_on(py, &format!("{file}:{line}: {op}"), cause)
 }
