@@ -79,7 +79,7 @@ impl DiskCache {
         bytes: u64,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        if (CacheSize { entries: 1, bytes }).exceeds(self.limit) {
+        if (CacheSize { entries: 1, bytes }).exceeds(self.limit) || !system::may_write(bytes) {
             return Ok(());
         }
         system::private(DirBuilder::new().recursive(true)).create(&self.folder)?;
@@ -162,6 +162,14 @@ mod system {
         [user, 0].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
     }
 
+    /// Whether a file may be this large. Writing past `ulimit -f` ends the process.
+    pub fn may_write(bytes: u64) -> bool {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the call only writes the limit.
+        unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+        bytes as libc::rlim_t <= limit.rlim_cur
+    }
+
     pub fn private(builder: &mut DirBuilder) -> &mut DirBuilder {
         builder.mode(0o700)
     }
@@ -177,6 +185,10 @@ mod system {
     }
 
     pub fn is_trusted(_: &fs::Metadata) -> bool {
+        true
+    }
+
+    pub fn may_write(_: u64) -> bool {
         true
     }
 

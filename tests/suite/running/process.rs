@@ -302,3 +302,15 @@ fn a_logger_that_panics_stops_nothing() {
         run_parallel_program(&Client::new());
     });
 }
+
+#[test]
+fn an_entry_past_the_limit_on_file_sizes_is_not_written() {
+    alone(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let options = ClientOptions { disk_cache: Some(DiskCache::new(folder.path())), ..ClientOptions::default() };
+        // SAFETY: the call only reads the limit.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 100, rlim_max: 100 }) }, 0);
+        compile(&Client::with_options(&options).unwrap(), &countdown(), Backend::Jit);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    });
+}
