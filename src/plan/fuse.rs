@@ -19,6 +19,8 @@ use super::tile;
 /// A kernel's function stays small enough to compile in linear time.
 const MEMBER_LIMIT: usize = 24;
 const EXPRESSION_LIMIT: usize = 768;
+/// In instructions for one point of each member.
+const COST_LIMIT: f32 = 2048.0;
 
 pub enum Stage {
     Nest(Nest),
@@ -86,6 +88,7 @@ struct Group {
     /// How many rows the members share.
     rows: usize,
     work: f32,
+    cost: f32,
     /// Groups run in this order.
     position: usize,
     /// Whether a later group must follow it. If none does, it can move to the end.
@@ -121,6 +124,7 @@ impl Fusion<'_> {
         };
         self.groups[group].rows = member.rows.len();
         self.groups[group].work += work;
+        self.groups[group].cost += member.nest.cost();
         self.groups[group].is_pinned |= is_late_reader;
         if self.is_light(self.groups[group].work) {
             self.last_light = Some(group);
@@ -146,8 +150,8 @@ impl Fusion<'_> {
         let mut candidates = producers.iter().copied().take(4).chain(siblings.take(4)).chain(self.last_light);
         candidates.find_map(|id| {
             let group = &self.groups[id];
-            if group.step.is_some() || group.is_pinned && group.position < ready || group.members.len() >= MEMBER_LIMIT
-            {
+            let is_full = group.members.len() >= MEMBER_LIMIT || group.cost >= COST_LIMIT;
+            if group.step.is_some() || group.is_pinned && group.position < ready || is_full {
                 return None;
             }
             let mut rows = if producers.contains(&id) {

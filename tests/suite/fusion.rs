@@ -124,6 +124,11 @@ fn a_product_of_few_terms_and_long_rows_is_cut_along_them() {
 }
 
 #[test]
+fn a_long_chain_of_costly_functions_is_several_kernels() {
+    assert!(kernels(&computation([&[1000]], |[x]| (0..600).fold(x, |x, _| x.sin()))) >= 4);
+}
+
+#[test]
 fn arithmetic_on_bytes_fills_every_byte_of_a_vector() {
     let b = ComputationBuilder::new("bytes");
     let [x, y] = ["x", "y"].map(|name| b.parameter(name, Shape::array::<u8>([37, 1001])));
