@@ -20,7 +20,8 @@ def taking(*types: str) -> str:
 
 def chain(ops: int, array: str) -> str:
     body = "".join(f"%{op + 1} = stablehlo.{('add', 'maximum')[op % 2]} %{op}, %0 : {array}\n" for op in range(ops))
-    return f"func.func @main() -> {array} {{\n%0 = stablehlo.constant dense<1.0> : {array}\n{body}return %{ops} : {array}\n}}"
+    start = f"%c = stablehlo.constant dense<1.0> : {array}\n%0 = stablehlo.optimization_barrier %c : {array}\n"
+    return f"func.func @main() -> {array} {{\n{start}{body}return %{ops} : {array}\n}}"
 
 
 def regions(depth: int) -> str:

@@ -1,7 +1,7 @@
 //! Writes files so that each appears whole or not at all, and words the failures of reading and writing.
 
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -15,12 +15,12 @@ pub struct Staged {
 }
 
 /// Puts a new file at `path`. If that fails, the old one is as it was.
-pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<Bounded<'_>>) -> io::Result<()>) -> Result<()> {
     stage(path, write)?.commit()
 }
 
 /// The first half of [`replace`], for files that belong together.
-pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<Staged> {
+pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<Bounded<'_>>) -> io::Result<()>) -> Result<Staged> {
     // Renaming would replace a device or a link itself, which no caller means.
     let target = path.canonicalize().or_else(|_| path.read_link().map(|missing| path.with_file_name(missing)));
     let target = target.unwrap_or_else(|_| path.to_owned());
@@ -37,10 +37,10 @@ pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Resul
         if let Some(old) = old {
             temporary.as_file().set_permissions(old.permissions())?;
         }
-        let mut writer = BufWriter::new(temporary.as_file());
+        let mut writer = BufWriter::new(Bounded { file: temporary.as_file(), limit: size_limit() });
         write(&mut writer)?;
         // Some file systems report a full disk only now.
-        writer.into_inner()?.sync_data()?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error)?.file.sync_data()?;
         Ok(temporary)
     };
     Ok(Staged { temporary: attempt().map_err(|error| unwritable(path, error))?, target })
@@ -50,6 +50,49 @@ impl Staged {
     pub fn commit(self) -> Result<()> {
         self.temporary.persist(&self.target).map(drop).map_err(|failure| unwritable(&self.target, failure.error))
     }
+}
+
+/// A file that refuses to grow past [`size_limit`].
+pub struct Bounded<'a> {
+    file: &'a File,
+    limit: u64,
+}
+
+impl Write for Bounded<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.file.stream_position()? + bytes.len() as u64 > self.limit {
+            return Err(io::Error::other(format!(
+                "this process may not make a file of more than {} bytes",
+                self.limit
+            )));
+        }
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Seek for Bounded<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file.seek(position)
+    }
+}
+
+/// How large a file may be. Writing past `ulimit -f` ends the process.
+#[cfg(unix)]
+#[allow(unsafe_code, clippy::useless_conversion)]
+pub fn size_limit() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the call only writes the limit.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+    limit.rlim_cur.into()
+}
+
+#[cfg(not(unix))]
+pub fn size_limit() -> u64 {
+    u64::MAX
 }
 
 /// Why reading failed. [`reading`] adds the file's name.

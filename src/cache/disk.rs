@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use super::CacheSize;
 use crate::error::{Error, Result};
+use crate::files;
 
 /// An entry's name is its key in hexadecimal, then this.
 const ENTRY: &str = ".tensorlift";
@@ -79,7 +80,7 @@ impl DiskCache {
         bytes: u64,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        if (CacheSize { entries: 1, bytes }).exceeds(self.limit) || !system::may_write(bytes) {
+        if (CacheSize { entries: 1, bytes }).exceeds(self.limit) || bytes > files::size_limit() {
             return Ok(());
         }
         system::private(DirBuilder::new().recursive(true)).create(&self.folder)?;
@@ -162,14 +163,6 @@ mod system {
         [user, 0].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
     }
 
-    /// Whether a file may be this large. Writing past `ulimit -f` ends the process.
-    pub fn may_write(bytes: u64) -> bool {
-        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: the call only writes the limit.
-        unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
-        bytes as libc::rlim_t <= limit.rlim_cur
-    }
-
     pub fn private(builder: &mut DirBuilder) -> &mut DirBuilder {
         builder.mode(0o700)
     }
@@ -185,10 +178,6 @@ mod system {
     }
 
     pub fn is_trusted(_: &fs::Metadata) -> bool {
-        true
-    }
-
-    pub fn may_write(_: u64) -> bool {
         true
     }
 

@@ -11,6 +11,9 @@ use crate::kernel::ir::FunctionId;
 
 /// What the start of each function is aligned to.
 pub const FUNCTION_ALIGNMENT: usize = 64;
+/// What generated code must leave of the stack, for the routines and host functions that it calls.
+pub const SPARE_STACK_BYTES: usize = 256 << 10;
+const KERNEL_STACK_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Artifact {
@@ -66,8 +69,19 @@ impl RelocationKind {
 }
 
 impl Artifact {
-    /// The most stack that a call takes, and the most that one of its kernels does.
-    pub fn stack_bytes(&self) -> (usize, usize) {
+    /// The most stack that a call of its own code takes.
+    pub fn stack_bytes(&self) -> usize {
+        let (callers, largest) = self.frames();
+        callers + largest
+    }
+
+    /// Whether each kernel fits the stack of a pool's thread.
+    pub fn can_share_kernels(&self) -> bool {
+        self.frames().1 <= KERNEL_STACK_BYTES
+    }
+
+    /// The frames of all functions that call others, and the largest of the rest.
+    fn frames(&self) -> (usize, usize) {
         let (mut callers, mut largest) = (0, 0);
         for (number, (_, code)) in self.functions.iter().enumerate() {
             // Nothing is recursive, so a function that refers to others is on the stack at most once.
@@ -77,7 +91,7 @@ impl Artifact {
                 largest = code.frame_bytes.max(largest);
             }
         }
-        (callers + largest, largest)
+        (callers, largest)
     }
 
     pub fn code_bytes(&self) -> usize {

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::kernel::Module;
 use crate::kernel::ir::{Function, FunctionId, Unit};
 use crate::limits::check_memory;
-use crate::threads::lock;
+use crate::threads::{lock, spawn_in};
 
 /// An instruction takes about a microsecond to compile, and a new thread about a hundred to be of use.
 const INSTRUCTIONS_PER_THREAD: usize = 400;
@@ -50,9 +50,8 @@ pub fn compile(
             if spare_instructions >= INSTRUCTIONS_PER_THREAD * (threads.len() + 1) && threads.len() + 1 < pool.threads()
             {
                 // A thread that cannot start leaves its share to the others.
-                let has_room = check_memory(THREAD_BYTES, "start a thread").is_ok();
-                threads
-                    .push(has_room.then(|| thread::Builder::new().spawn_scoped(scope, || drain(None)).ok()).flatten());
+                let room = check_memory(THREAD_BYTES, "start a thread");
+                threads.push(room.and_then(|()| spawn_in(scope, "tensorlift-compile".into(), || drain(None))));
             }
             if waiting > BACKLOG || spare_instructions > BACKLOG_INSTRUCTIONS {
                 let job = queue.lock().pop();

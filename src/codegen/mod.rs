@@ -13,7 +13,7 @@ pub mod testing;
 mod tests;
 mod wide;
 
-pub use artifact::Artifact;
+pub use artifact::{Artifact, SPARE_STACK_BYTES};
 pub use compile::compile;
 pub use link::{Code, link};
 pub use listing::{assembly_listing, cranelift_listing};

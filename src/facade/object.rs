@@ -6,7 +6,7 @@ use std::path::Path;
 use tensorlift_support::{Pool, Status};
 
 use super::compile::{Backend, CompileOptions};
-use crate::codegen::{self, Machine, ObjectLayout};
+use crate::codegen::{self, Machine, ObjectLayout, SPARE_STACK_BYTES};
 use crate::computation::Computation;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -83,7 +83,8 @@ impl Computation {
         let options = &CompileOptions { profile: false, ..options.clone() };
         let artifact = self.without_donations().generate(options, &machine, &Pool::new(Some(*threads)))?.artifact;
         let resources = &artifact.resources;
-        let threads = if resources.parallel || !resources.routines.is_empty() { *threads } else { 1 };
+        let has_tasks = resources.parallel || !resources.routines.is_empty();
+        let threads = if has_tasks && artifact.can_share_kernels() { *threads } else { 1 };
         let (pool, name) = (Pool::new(Some(threads)), identifier(name));
         let routines = resources.prepare_routines()?;
         let layout = ObjectLayout {
@@ -100,9 +101,11 @@ impl Computation {
         let scratch_bytes = total.filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or_else(|| {
             Error::new(ErrorKind::ResourceExhausted, "the program needs more memory than can be addressed")
         })?;
+        // A page covers the saved registers and the exported function.
+        let stack_bytes = artifact.stack_bytes() + if layout.needs_support { SPARE_STACK_BYTES } else { 4096 };
         Ok(ObjectFile {
             bytes: codegen::write_object(&artifact, &machine, &layout)?,
-            header: header(self.signature(), &machine, &layout, scratch_bytes),
+            header: header(self.signature(), &machine, &layout, scratch_bytes, stack_bytes),
             scratch_bytes,
             needs_support: layout.needs_support,
         })
@@ -137,7 +140,13 @@ fn plain(text: &str) -> String {
     text.chars().map(|character| if character.is_ascii_alphanumeric() { character } else { '_' }).collect()
 }
 
-fn header(signature: &Signature, machine: &Machine, layout: &ObjectLayout<'_>, scratch_bytes: usize) -> String {
+fn header(
+    signature: &Signature,
+    machine: &Machine,
+    layout: &ObjectLayout<'_>,
+    scratch_bytes: usize,
+    stack_bytes: usize,
+) -> String {
     let inputs = signature.parameters.iter().flat_map(|parameter| {
         parameter.shape.leaves().into_iter().map(|shape| format!("{shape} {}", plain(&parameter.name)))
     });
@@ -159,6 +168,8 @@ fn header(signature: &Signature, machine: &Machine, layout: &ObjectLayout<'_>, s
 
 /* The working memory of one call. It must be aligned to 64 bytes, and may hold anything. */
 #define {upper}_SCRATCH_BYTES {scratch_bytes}
+/* The most that a call takes of its caller's stack. */
+#define {upper}_STACK_BYTES {stack_bytes}
 /* How many threads may work on one call, the caller included. */
 #define {upper}_THREADS {threads}
 

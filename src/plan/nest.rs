@@ -200,6 +200,11 @@ impl Nest {
         self.stores.iter().map(|(place, _)| place).chain(self.folds.iter().flat_map(|fold| &fold.results))
     }
 
+    /// Whether a place changes from one point to the next along an axis.
+    pub fn moves_along(&self, place: &Place, axis: usize) -> bool {
+        self.exprs.axes_in(&place.offset) >> axis & 1 == 1
+    }
+
     pub fn writes_to(&self, buffer: BufferId) -> bool {
         self.writes().any(|place| place.buffer == buffer)
     }

@@ -78,7 +78,7 @@ pub fn in_blocks(nest: &Nest, buffers: &Buffers, options: &Options) -> Option<(N
     // Results that lie across the vectors are transposed twice for each block.
     let is_in_order = nest
         .axes_with(Role::Free)
-        .any(|axis| fold.results[0].offset.stride(axis) == 1 && nest.exprs.axes_in(&weight.offset) >> axis & 1 == 1);
+        .any(|axis| fold.results[0].offset.stride(axis) == 1 && nest.moves_along(weight, axis));
     let least_blocks = if is_in_order { 2.0 } else { 8.0 };
     if rows <= 8.0 || nest.terms() <= least_blocks * most_terms as f32 || !keeps_sums || most < 2 {
         return None;

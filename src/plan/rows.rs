@@ -43,8 +43,7 @@ impl Member {
             rows.sort_by_key(|&axis| Some(axis) == vector);
         } else if let Some(columns) = columns {
             // A register tile needs several vectors of columns, and several rows that share those.
-            let is_shared =
-                |axis| panel(&nest, columns).is_some_and(|panel| nest.exprs.axes_in(&panel.offset) >> axis & 1 == 0);
+            let is_shared = |axis| panel(&nest, columns).is_some_and(|panel| !nest.moves_along(panel, axis));
             rows.retain(|&axis| axis != columns);
             rows.sort_by_key(|&axis| is_shared(axis));
             if rows.iter().map(|&axis| nest.axes[axis].extent).product::<i64>() < 24 && nest.axes[columns].extent >= 256
@@ -96,9 +95,8 @@ fn axes_of_weight(nest: &Nest, weight: &Place) -> Option<Vec<usize>> {
 
 /// Whether each row reads mostly what the others do, and too much of it for the cache: a product with few terms does.
 fn rereads_long_rows(nest: &Nest, row: usize, last: usize, options: &Options) -> bool {
-    let along = |place: &Place, axis: usize| nest.exprs.axes_in(&place.offset) >> axis & 1 == 1;
     let (own, shared): (Vec<_>, Vec<_>) =
-        nest.reads().filter(|place| along(place, last)).partition(|place| along(place, row));
+        nest.reads().filter(|place| nest.moves_along(place, last)).partition(|place| nest.moves_along(place, row));
     let bytes = shared.iter().map(|place| place.element.bytes() as f32 * nest.axes[last].extent as f32);
     nest.folds.is_empty()
         && nest.tests().next().is_none()

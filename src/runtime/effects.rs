@@ -6,6 +6,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use tensorlift_support::PerProcess;
+
 use super::panics::panic_message;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interpreter;
@@ -87,7 +89,7 @@ pub(crate) struct Effects {
     first_key: u64,
     /// The first process's, and the others'.
     next_key: AtomicU64,
-    other_keys: Mutex<BTreeMap<usize, u64>>,
+    other_keys: PerProcess<Mutex<BTreeMap<usize, u64>>>,
     pub(super) checks_held: AtomicU64,
 }
 
@@ -98,7 +100,7 @@ impl Effects {
             host_functions,
             first_key,
             next_key: first_key.into(),
-            other_keys: Mutex::default(),
+            other_keys: PerProcess::new(),
             checks_held: AtomicU64::new(0),
         }
     }
@@ -130,7 +132,9 @@ impl Effects {
         let key = match process {
             0 => self.next_key.fetch_add(1, Ordering::Relaxed),
             _ => {
-                let mut keys = lock(&self.other_keys);
+                let inherit = |keys: &Mutex<BTreeMap<_, _>>| Some(keys.try_lock().ok()?.clone());
+                let mut keys =
+                    lock(self.other_keys.get_or_init(|parent| parent.and_then(inherit).unwrap_or_default().into()));
                 let next = keys.entry(process).or_insert(self.first_key);
                 std::mem::replace(next, next.wrapping_add(1))
             }

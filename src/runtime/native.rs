@@ -13,7 +13,7 @@ use super::environment::Environment;
 use super::profile::{KernelTime, Tally};
 use super::raw::copy_of;
 use super::{CancelToken, Client, Effects, catch_panic};
-use crate::codegen::{self, Artifact, Code};
+use crate::codegen::{self, Artifact, Code, SPARE_STACK_BYTES};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Effect;
 use crate::kernel::{Resources, TimingContext};
@@ -26,10 +26,6 @@ struct StackMemory([MaybeUninit<u8>; 3 << 10]);
 
 /// Code that takes at most this much stack is called as any function is. Asking how much is left is a system call.
 const USUAL_STACK_BYTES: usize = 16 << 10;
-/// What other code must leave of the stack, for the routines and host functions that it calls.
-const SPARE_STACK_BYTES: usize = 256 << 10;
-/// A kernel that takes more stack than this stays off the pool's threads.
-const KERNEL_STACK_BYTES: usize = 1 << 20;
 
 /// Linked code with all that it refers to.
 ///
@@ -62,7 +58,6 @@ unsafe impl Sync for Native {}
 impl Native {
     pub fn link(artifact: &Artifact) -> Result<Self> {
         let (code, resources) = (codegen::link(artifact)?, artifact.resources.clone());
-        let (stack_bytes, kernel_stack_bytes) = artifact.stack_bytes();
         Ok(Self {
             code,
             constants: resources.constants.iter().map(|constant| constant.address().cast_const()).collect(),
@@ -70,8 +65,8 @@ impl Native {
             tallies: resources.timed_steps.iter().map(|_| Tally::default()).collect(),
             arena_bytes: resources.padded_arena_bytes(),
             local_bytes: resources.padded_local_bytes(),
-            stack_bytes,
-            shares_kernels: resources.parallel && kernel_stack_bytes <= KERNEL_STACK_BYTES,
+            stack_bytes: artifact.stack_bytes(),
+            shares_kernels: resources.parallel && artifact.can_share_kernels(),
             working_bytes: OnceLock::new(),
             working_memory: Arc::default(),
             resources,

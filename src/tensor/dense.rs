@@ -35,8 +35,16 @@ impl Tensor {
 
     /// An array whose bytes start as zeros and are then written by `fill`.
     pub(crate) fn build(shape: ArrayShape, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
+        Self::try_build(shape, |bytes| {
+            fill(bytes);
+            Ok(())
+        })
+    }
+
+    /// [`Tensor::build`], which touches no more of the memory if `fill` fails.
+    pub(crate) fn try_build(shape: ArrayShape, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Self> {
         let mut storage = Storage::zeroed(shape.bytes())?;
-        fill(storage.bytes_mut());
+        fill(storage.bytes_mut())?;
         if shape.element == ElementType::Pred {
             storage.bytes_mut().iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
         }

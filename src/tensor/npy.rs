@@ -34,24 +34,24 @@ fn type_code(element: ElementType) -> &'static str {
     }
 }
 
-/// `size` is how many bytes the reader has. It is checked first, so that no header can ask for more memory than that.
+/// `size` is how many bytes the reader claims to have. Memory is touched only for those that it gives.
 pub fn read(reader: impl Read, size: u64) -> Result<Tensor> {
     let mut reader = reader.take(size);
     let header = read_header(&mut reader).map_err(read_error)?;
     let Header { shape, is_big_endian, is_column_major } = Header::parse(&header)
         .ok_or_else(|| Error::invalid_argument(format!("not an array of numbers or booleans: {}", header.trim())))?;
     shape.check_bytes(reader.limit())?;
-    let (mut reader, mut outcome) = (reader.into_inner(), Ok(0));
-    let stored = Tensor::build(shape.clone(), |bytes| {
+    let mut reader = reader.into_inner();
+    let stored = Tensor::try_build(shape.clone(), |bytes| {
         // An archive checks its checksum when a read meets the end.
-        outcome = reader.read_exact(bytes).and_then(|()| reader.read(&mut [0]));
+        if reader.read_exact(bytes).and_then(|()| reader.read(&mut [0])).map_err(read_error)? != 0 {
+            return Err(Error::invalid_argument("it is longer than it says"));
+        }
         if is_big_endian {
             bytes.chunks_mut(shape.element.real().bytes()).for_each(<[u8]>::reverse);
         }
+        Ok(())
     })?;
-    if outcome.map_err(read_error)? != 0 {
-        return Err(Error::invalid_argument("it is longer than it says"));
-    }
     if is_column_major && shape.element_count() > 1 { transposed(&stored) } else { Ok(stored) }
 }
 
@@ -113,4 +113,26 @@ pub fn write(mut writer: impl Write, tensor: &Tensor) -> io::Result<()> {
     writer.write_all(&[MAGIC, &[1, 0], &u16::try_from(length).map_err(io::Error::other)?.to_le_bytes()].concat())?;
     writeln!(writer, "{header:0$}", length - 1)?;
     writer.write_all(tensor.bytes())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    fn page_faults() -> u64 {
+        let statistics = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+        statistics.rsplit_once(')').unwrap().1.split_whitespace().nth(7).unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn bytes_that_are_only_claimed_take_no_memory() {
+        for (code, length) in [(">i2", 1 << 28), ("|b1", 1 << 29)] {
+            let header = format!("{{'descr': '{code}', 'fortran_order': False, 'shape': ({length},), }}");
+            let file = [MAGIC, &[1, 0, header.len() as u8, 0], header.as_bytes()].concat();
+            let before = page_faults();
+            let error = read(&file[..], file.len() as u64 + (1 << 29)).unwrap_err();
+            // Even in huge pages, the claim is 256 of them.
+            assert!(error.to_string().contains("cut short") && page_faults() - before < 128, "{error}");
+        }
+    }
 }

@@ -134,11 +134,11 @@ impl Deferred {
 
 /// The copies of one storage that are in use.
 #[derive(Default)]
-pub(super) struct Copies(Mutex<Vec<Weak<Storage>>>);
+pub(super) struct Copies(PerProcess<Mutex<Vec<Weak<Storage>>>>);
 
 /// The copy of `source` that `packing` describes. Reads nothing.
 pub(super) fn packed(source: &Arc<Storage>, packing: Packing) -> Result<Arc<Storage>> {
-    let mut copies = lock(&source.copies.0);
+    let mut copies = lock(source.copies.0.get());
     copies.retain(|copy| copy.strong_count() > 0);
     let is_wanted = |copy: &Arc<Storage>| copy.deferred().is_some_and(|deferred| deferred.packing == packing);
     if let Some(copy) = copies.iter().filter_map(Weak::upgrade).find(is_wanted) {

@@ -75,7 +75,7 @@ impl Storage {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         if let Some(deferred) = &self.deferred {
-            // SAFETY: the block is new, and whoever else wants to read it waits here.
+            // SAFETY: nobody in this process has read the block yet, and whoever else wants to waits here.
             deferred.once(|| unsafe {
                 self.block.zero();
                 deferred.fill(std::slice::from_raw_parts_mut(self.address(), self.block.bytes));

@@ -234,6 +234,7 @@ fn no_output_replaces_an_input_or_another_output() {
         "run scale.mlir --inputs in.npz --output ./in.npz",
         "run scale.mlir --inputs in.npz --output scale.mlir",
         "explain scale.mlir --trace scale.mlir",
+        "check . --trace scale.mlir",
         "compile scale.mlir --output scale.mlir",
         "compile model.h --emit object --output model.o",
     ] {
@@ -255,6 +256,8 @@ fn links_are_followed_and_what_cannot_be_written_is_named() {
     assert!(folder.path("link.npz").is_symlink() && folder.path("new.npz").is_file());
     for (ended, message) in [
         (run("chmod a-w new.npz;", "--output new.npz"), "cannot write new.npz: it is read-only"),
+        (run("ulimit -f 0;", "--output large.npz"), "cannot write large.npz: this process may not make a file of more"),
+        (run("ulimit -f 0;", "--trace large.json"), "cannot write large.json: File too large"),
         (run("", "> /dev/full"), "cannot write to standard output: No space"),
     ] {
         assert!(ended.status == 1 && ended.errors.contains(message), "{ended:?}");

@@ -168,3 +168,23 @@ fn lists_in_attributes_are_limited_above_what_the_most_processes_need() {
         expect_refusal(with(op), "has more than 16384 entries");
     }
 }
+
+/// A reduction of three integers, in whose kernel thousands of scalars are in use at once.
+pub fn large_frame() -> Computation {
+    let b = ComputationBuilder::new("frame");
+    let x = b.parameter("x", Shape::array::<i64>([3]));
+    let folded = x.reduce(b.constant(0_i64), [0], |sum, next| {
+        let terms =
+            Vec::from_iter(std::iter::successors(Some(sum - next), |&term| Some(term * term + next)).take(12_000));
+        terms.into_iter().rev().reduce(|later, term| term - later).unwrap()
+    });
+    b.build(folded).unwrap()
+}
+
+#[test]
+fn a_product_of_too_many_terms_is_refused() {
+    let b = ComputationBuilder::new("terms");
+    let x = b.parameter("x", Shape::array::<f32>([1 << 21, 1 << 21]));
+    let error = b.build(x.dot(x)).unwrap().compile().unwrap_err();
+    assert!(error.kind() == ErrorKind::ResourceExhausted && error.to_string().contains("terms in all"), "{error}");
+}

@@ -6,6 +6,7 @@ use std::ptr;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use tensorlift::{Counters, Error, ErrorKind, Severity};
+use tensorlift_support::PerProcess;
 
 use crate::pointers::text;
 use crate::status::{attempt, c_string, invalid};
@@ -14,7 +15,12 @@ use crate::status::{attempt, c_string, invalid};
 pub type tl_logger = Option<unsafe extern "C" fn(argument: *mut c_void, severity: Severity, message: *const c_char)>;
 
 /// The function and its argument's address. A call of it holds the lock, so that a change can wait for the call.
-static LOGGER: RwLock<(tl_logger, usize)> = RwLock::new((None, 0));
+/// A forked child has a lock of its own, and so waits for no call of its parent's.
+fn current() -> &'static RwLock<(tl_logger, usize)> {
+    static LOGGER: PerProcess<RwLock<(tl_logger, usize)>> = PerProcess::new();
+    LOGGER
+        .get_or_init(|inherited| inherited.and_then(|logger| Some(*logger.try_read().ok()?)).unwrap_or_default().into())
+}
 
 thread_local! {
     static IS_LOGGING: Cell<bool> = const { Cell::new(false) };
@@ -23,8 +29,8 @@ thread_local! {
 fn forward(severity: Severity, message: &str) {
     // What the logger's own calls of the library have to say is dropped, or it might never end.
     if !IS_LOGGING.replace(true) {
-        let current = LOGGER.read().unwrap_or_else(PoisonError::into_inner);
-        if let (Some(logger), argument) = *current {
+        let held = current().read().unwrap_or_else(PoisonError::into_inner);
+        if let (Some(logger), argument) = *held {
             // SAFETY: whoever set the logger vouches for it until it is replaced.
             unsafe { logger(ptr::with_exposed_provenance_mut(argument), severity, c_string(message).as_ptr()) };
         }
@@ -41,7 +47,7 @@ pub unsafe extern "C" fn tl_set_logger(logger: tl_logger, argument: *mut c_void)
             return Err(invalid("the logger cannot be changed from within itself"));
         }
         tensorlift::set_logger(Some(Arc::new(forward)))?;
-        *LOGGER.write().unwrap_or_else(PoisonError::into_inner) = (logger, argument.expose_provenance());
+        *current().write().unwrap_or_else(PoisonError::into_inner) = (logger, argument.expose_provenance());
         Ok(())
     };
     attempt("tl_set_logger", work).is_some()

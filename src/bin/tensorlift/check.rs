@@ -45,6 +45,11 @@ pub fn check(paths: &[PathBuf], client: &Client, options: &CompileOptions, limit
     })
 }
 
+/// Whether a file in a folder is checked.
+pub fn is_case(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "mlir")
+}
+
 /// A file is a case whatever its name. In a folder, each `.mlir` file is.
 fn search(path: &Path, cases: &mut Vec<PathBuf>) -> io::Result<()> {
     if !path.is_dir() {
@@ -57,7 +62,7 @@ fn search(path: &Path, cases: &mut Vec<PathBuf>) -> io::Result<()> {
         // A link to a folder is not followed, because it could lead back here.
         if entry.file_type()?.is_dir() {
             search(&entry.path(), cases)?;
-        } else if entry.path().extension().is_some_and(|extension| extension == "mlir") {
+        } else if is_case(&entry.path()) {
             cases.push(entry.path());
         }
     }

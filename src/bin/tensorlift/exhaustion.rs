@@ -1,6 +1,6 @@
-//! Ends the process with status 1 if an allocation that the library did not foresee fails.
+//! Ends the process with status 1 if it runs out of memory, or of its allowance for a file, where the library cannot tell.
 //!
-//! Rust aborts then, and a stable compiler has no hook for it. A library must leave signals to its host, but the
+//! Rust aborts if an allocation fails, and a stable compiler has no hook for it. A library must leave signals to its host, but the
 //! command is the host.
 #![allow(unsafe_code)]
 
@@ -9,6 +9,8 @@ use std::io;
 pub fn exit_cleanly() {
     // SAFETY: the handler calls only functions that a signal handler may call.
     unsafe { libc::signal(libc::SIGABRT, on_abort as *const () as libc::sighandler_t) };
+    // SAFETY: ignoring a signal has no conditions. A write past `ulimit -f` then fails like any other.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
 extern "C" fn on_abort(signal: libc::c_int) {

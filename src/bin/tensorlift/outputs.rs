@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::check;
+
 pub fn check(read: &[PathBuf], written: &[PathBuf]) -> Result<(), String> {
     let read: Vec<_> = read.iter().filter_map(|path| path.canonicalize().ok()).collect();
     let mut earlier = Vec::new();
@@ -10,7 +12,8 @@ pub fn check(read: &[PathBuf], written: &[PathBuf]) -> Result<(), String> {
     for path in written.iter().filter(|path| path.is_file() || !path.exists()) {
         let refusal = |reason: &dyn std::fmt::Display| format!("cannot write {}: {reason}", path.display());
         let target = resolved(path).map_err(|error| refusal(&error))?;
-        if read.contains(&target) {
+        let is_case = |folder: &PathBuf| target.starts_with(folder) && check::is_case(&target);
+        if read.contains(&target) || read.iter().any(is_case) {
             return Err(refusal(&"the command reads that file"));
         }
         if earlier.contains(&target) {

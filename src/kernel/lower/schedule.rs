@@ -41,7 +41,7 @@ impl Schedule {
             reduced.sort_by_key(|&axis| axis == vector);
             // A product keeps one panel of its vector operand in the cache while it goes over the other operand.
             if let Some(panel) = panel(nest, vector).filter(|_| nest.is_contraction() && outer.contains(&vector)) {
-                outer.sort_by_key(|&axis| nest.exprs.axes_in(&panel.offset) >> axis & 1 == 0);
+                outer.sort_by_key(|&axis| !nest.moves_along(panel, axis));
             }
         }
         if let (None, Some(last @ Axis { extent: ..=4, role: Role::Free })) = (vector_axis, nest.axes.last()) {
@@ -129,9 +129,8 @@ impl Unrolling<'_> {
         let (nest, vector) = (self.nest, self.vector);
         let Some(row) = nest.axes_with(Role::Free).rfind(|&axis| axis < vector) else { return };
         let loads = |along_vector: bool, along_row: bool| {
-            let along = nest.reads().map(|place| nest.exprs.axes_in(&place.offset));
-            along.filter(|axes| (axes >> vector & 1 == 1, axes >> row & 1 == 1) == (along_vector, along_row)).count()
-                as i64
+            let moves = |place| (nest.moves_along(place, vector), nest.moves_along(place, row));
+            nest.reads().filter(|place| moves(*place) == (along_vector, along_row)).count() as i64
         };
         if loads(true, false) >= 3 + 2 * loads(true, true) && nest.tests().next().is_none() {
             // Each row keeps its own scalars in registers, as far as they fit.
@@ -144,8 +143,7 @@ impl Unrolling<'_> {
     fn add_accumulators(&mut self) {
         let (nest, vector, registers) = (self.nest, self.vector, self.unit.registers() as i64);
         let accumulators = self.accumulators();
-        let is_shared =
-            |&axis: &usize| panel(nest, vector).is_some_and(|panel| nest.exprs.axes_in(&panel.offset) >> axis & 1 == 0);
+        let is_shared = |&axis: &usize| panel(nest, vector).is_some_and(|panel| !nest.moves_along(panel, axis));
         let row = nest.axes_with(Role::Free).filter(is_shared).max_by_key(|&axis| nest.axes[axis].extent.min(12));
         let may_widen = self.copies[vector] == 1;
         if nest.axes[vector].role == Role::Free {
@@ -163,8 +161,7 @@ impl Unrolling<'_> {
                 None => {
                     // In a product of rows with rows, each operand's loads serve several of the other's.
                     let reuses_a_load = |&axis: &usize| {
-                        let mut along = nest.reads().map(|place| nest.exprs.axes_in(&place.offset));
-                        along.any(|axes| axes >> vector & 1 == 1 && axes >> axis & 1 == 0)
+                        nest.reads().any(|place| nest.moves_along(place, vector) && !nest.moves_along(place, axis))
                     };
                     let mut sides = nest.axes_with(Role::Free).rev().filter(reuses_a_load);
                     match (sides.next(), sides.next()) {
@@ -213,8 +210,8 @@ impl Unrolling<'_> {
                 Role::Sequential => false,
             };
             // An access that is made once for many terms is not worth spilling accumulators for.
-            let along = nest.exprs.axes_in(&place.offset);
-            let is_rare = nest.terms() > RARE_TERMS && nest.axes_with(Role::Reduced).all(|axis| along >> axis & 1 == 0);
+            let is_rare =
+                nest.terms() > RARE_TERMS && nest.axes_with(Role::Reduced).all(|axis| !nest.moves_along(place, axis));
             for axis in (0..nest.axes.len()).rev().filter(keeps_order) {
                 let own = place.offset.stride(axis).abs();
                 if 0 < own && own < stride.min(self.lanes) {

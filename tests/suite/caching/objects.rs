@@ -68,6 +68,28 @@ fn an_object_alone_gives_the_jits_bits() {
     }
 }
 
+#[test]
+fn the_header_says_how_much_stack_a_call_takes() {
+    let source = "#include <pthread.h>
+        #include \"frame.h\"
+        static void *call(void *status) {
+            static _Alignas(64) char scratch[FRAME_SCRATCH_BYTES];
+            long long x[] = {2, 3, 5}, y;
+            *(int *)status = frame_run((const void *[]){x}, (void *[]){&y}, scratch);
+            return 0;
+        }
+        int main(void) {
+            int status = 1;
+            pthread_t thread;
+            pthread_attr_t small;
+            return FRAME_STACK_BYTES < 90000 || pthread_attr_init(&small)
+                || pthread_attr_setstacksize(&small, FRAME_STACK_BYTES + 16384)
+                || pthread_create(&thread, &small, call, &status) || pthread_join(thread, 0) || status;
+        }";
+    let (folder, object) = (tempdir().unwrap(), object(&crate::limits::large_frame(), "frame"));
+    assert!(link(folder.path(), source, &[("frame.o", &object)]).status().unwrap().success());
+}
+
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn a_named_target_assumes_no_extension() {

@@ -192,15 +192,7 @@ fn a_client_of_one_thread_compiles_on_one() {
 
 #[test]
 fn a_thread_with_a_small_stack_calls_code_with_a_large_frame() {
-    // Every one of these scalars is in use at once, inside a kernel.
-    let b = ComputationBuilder::new("frame");
-    let x = b.parameter("x", Shape::array::<i64>([3]));
-    let folded = x.reduce(b.constant(0_i64), [0], |sum, next| {
-        let terms =
-            Vec::from_iter(std::iter::successors(Some(sum - next), |&term| Some(term * term + next)).take(12_000));
-        terms.into_iter().rev().reduce(|later, term| term - later).unwrap()
-    });
-    let computation = b.build(folded).unwrap();
+    let computation = crate::limits::large_frame();
     alone(|| {
         let [expected, actual] = BACKENDS.map(|backend| compile(&Client::new(), &computation, backend));
         let x = Array1::from(vec![2_i64, 3, 5]);

@@ -29,6 +29,11 @@ fn contexts_feeds_the_logger_and_counters_work() {
 }
 
 #[test]
+fn a_child_that_is_forked_during_logging_can_change_the_logger() {
+    passes("tests/c/process/logging.c");
+}
+
+#[test]
 fn a_child_that_is_forked_during_calls_can_use_the_handles() {
     passes("tests/c/process/forking.c");
 }
