@@ -15,7 +15,7 @@ from functools import cache
 from pages import ROOT
 
 # Scripts of the project that take minutes.
-SCRIPTS = ("tests/", "benches/", ".ci/")
+SCRIPTS = ("tests/", "benches/", ".ci/", "crates/fuzz/")
 # Commands that a script in `.ci` must hold.
 LEFT_TO_CI = re.compile(r"^(apt-get|mpirun|python -m build|cargo (add|package)) |pkg-config| (git\+)?URL\b|^cargo install .*--path")
 TOOLS = ("cargo", "pip", "maturin")
@@ -51,11 +51,6 @@ def check(command):
     if LEFT_TO_CI.search(command):
         return check_in_ci(words)
     match words:
-        case ["cargo", "fuzz", *arguments]:
-            targets = tomllib.loads((ROOT / "crates/fuzz/Cargo.toml").read_text())["bin"]
-            named = {word for word in arguments if word.startswith("fuzz_")}
-            assert named <= {target["name"] for target in targets}, "there is no such fuzz target"
-            check_paths(word for word in arguments if "/" in word and "corpus" not in word)
         case ["cargo", *arguments]:
             check_cargo(arguments)
         case ["pip" | "maturin" as tool, *arguments]:

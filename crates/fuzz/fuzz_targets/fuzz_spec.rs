@@ -1,6 +1,4 @@
 //! No spec file ends the model server, or splits a reply.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|spec: &[u8]| {
-    tensorlift_fuzz::converse(spec, b"LoadModel spec\nInitializeFeatures m 1 2\nRunModel\nGetModelOutput y\n");
-});
+libfuzzer_sys::fuzz_target!(|spec: &[u8]| tensorlift_fuzz::converse(spec, tensorlift_fuzz::COMMANDS));

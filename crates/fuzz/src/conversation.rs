@@ -11,8 +11,9 @@ use crate::options::Target;
 use crate::serve::{self, Session};
 
 /// A spec file that fits [`MODEL`].
-pub const SPEC: &[u8] = b"ModelName=m\nFeatures={a, float32},{b, float32}\nOutputs={y, int64}\nSignature=s\n\
-    ModelDirectory=.\nModelFileName=model\n";
+pub const SPEC: &[u8] = include_bytes!("spec.txt");
+/// Commands that load that spec file and run its model.
+pub const COMMANDS: &[u8] = include_bytes!("commands.txt");
 
 const MODEL: &str = "func.func @main(%x: tensor<1x2xf32>) -> tensor<1x1xui64> {
   %0 = stablehlo.slice %x [0:1, 1:2] : (tensor<1x2xf32>) -> tensor<1x1xf32>

@@ -18,7 +18,7 @@ use tensorlift::{
     RunOptions, random_inputs,
 };
 
-pub use self::conversation::{SPEC, converse};
+pub use self::conversation::{COMMANDS, SPEC, converse};
 pub use self::mutate::mutate_text;
 
 type Outcome = Result<std::process::ExitCode, Box<dyn std::error::Error + Send + Sync>>;
