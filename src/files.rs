@@ -15,12 +15,12 @@ pub struct Staged {
 }
 
 /// Puts a new file at `path`. If that fails, the old one is as it was.
-pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<Bounded<'_>>) -> io::Result<()>) -> Result<()> {
+pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<Sink<'_>>) -> io::Result<()>) -> Result<()> {
     stage(path, write)?.commit()
 }
 
 /// The first half of [`replace`], for files that belong together.
-pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<Bounded<'_>>) -> io::Result<()>) -> Result<Staged> {
+pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<Sink<'_>>) -> io::Result<()>) -> Result<Staged> {
     // Renaming would replace a device or a link itself, which no caller means.
     let target = path.canonicalize().or_else(|_| path.read_link().map(|missing| path.with_file_name(missing)));
     let target = target.unwrap_or_else(|_| path.to_owned());
@@ -37,10 +37,11 @@ pub fn stage(path: &Path, write: impl FnOnce(&mut BufWriter<Bounded<'_>>) -> io:
         if let Some(old) = old {
             temporary.as_file().set_permissions(old.permissions())?;
         }
-        let mut writer = BufWriter::new(Bounded { file: temporary.as_file(), limit: size_limit() });
+        let mut writer =
+            BufWriter::new(Sink { file: Ok(temporary.as_file()), position: 0, end: 0, limit: size_limit() });
         write(&mut writer)?;
         // Some file systems report a full disk only now.
-        writer.into_inner().map_err(io::IntoInnerError::into_error)?.file.sync_data()?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error)?.file?.sync_data()?;
         Ok(temporary)
     };
     Ok(Staged { temporary: attempt().map_err(|error| unwritable(path, error))?, target })
@@ -52,31 +53,50 @@ impl Staged {
     }
 }
 
-/// A file that refuses to grow past [`size_limit`].
-pub struct Bounded<'a> {
-    file: &'a File,
+/// A file that stays within [`size_limit`], and that keeps its first failure for [`stage`] to report.
+///
+/// Its writer sees no failure: `zip` would hide the cause, and print a complaint when it is dropped.
+pub struct Sink<'a> {
+    file: io::Result<&'a File>,
+    position: u64,
+    end: u64,
     limit: u64,
 }
 
-impl Write for Bounded<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.file.stream_position()? + bytes.len() as u64 > self.limit {
-            return Err(io::Error::other(format!(
-                "this process may not make a file of more than {} bytes",
-                self.limit
-            )));
+impl Sink<'_> {
+    fn attempt(&mut self, step: impl FnOnce(&File) -> io::Result<()>) {
+        if let Ok(Err(failure)) = self.file.as_deref().map(step) {
+            self.file = Err(failure);
         }
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
     }
 }
 
-impl Seek for Bounded<'_> {
-    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
-        self.file.seek(position)
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.position += bytes.len() as u64;
+        self.end = self.end.max(self.position);
+        let (fits, limit) = (self.position <= self.limit, self.limit);
+        self.attempt(|mut file| match fits {
+            true => file.write_all(bytes),
+            false => Err(io::Error::other(format!("this process may not make a file of more than {limit} bytes"))),
+        });
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for Sink<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(distance) => self.position.saturating_add_signed(distance),
+            SeekFrom::End(distance) => self.end.saturating_add_signed(distance),
+        };
+        self.attempt(|mut file| file.seek(to).map(drop));
+        Ok(self.position)
     }
 }
 

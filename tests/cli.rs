@@ -311,7 +311,7 @@ fn a_full_disk_costs_only_the_caching_and_the_new_output() {
     folder.write("saved", "old");
     let status = |arguments: &str| folder.shell(&format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {arguments}")).status;
     assert_eq!(status("run scale.mlir --inputs in.npz --cache-dir cache"), 0);
-    assert_eq!(fs::read_dir(folder.path("cache")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(folder.path("cache")).map_or(0, Iterator::count), 0);
     assert_eq!(status("compile scale.mlir --output saved"), 1);
     assert_eq!(fs::read(folder.path("saved")).unwrap(), b"old");
 }

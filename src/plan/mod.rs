@@ -115,7 +115,8 @@ const BYTES_PER_INSTRUCTION: f32 = 1024.0;
 /// Roughly how many instructions the largest kernel has.
 fn largest_kernel(steps: &[steps::Step]) -> f32 {
     let size = |step: &steps::Step| {
-        let own = step.work.nests().flat_map(|nest| nest.exprs.iter()).map(|(_, expr)| expr.cost()).sum();
+        let exprs = step.work.nests().flat_map(|nest| nest.exprs.iter()).map(|(_, expr)| expr.cost());
+        let own = exprs.chain(step.work.nests().flat_map(|nest| &nest.folds).map(nest::Fold::cost)).sum();
         step.work.bodies().into_iter().map(largest_kernel).fold(own, f32::max)
     };
     steps.iter().map(size).fold(0.0, f32::max)

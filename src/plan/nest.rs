@@ -4,9 +4,9 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use super::expr::{AxisSet, BufferId, Expr, ExprIds, Exprs, Place, values_in};
+use super::expr::{AxisSet, BufferId, Expr, ExprIds, Exprs, Place, op_cost, values_in};
 use super::index::{Atom, ExprId, Index, Var};
-use crate::ir::{BinaryOp, Region};
+use crate::ir::{BinaryOp, Node, Op, Region};
 use crate::origin::Origin;
 
 /// The instructions that a branch stands for, with its test.
@@ -64,6 +64,18 @@ pub enum Combiner {
     Pick(Region),
     /// A region that must see the terms in order.
     Ordered(Region),
+}
+
+impl Fold {
+    /// Roughly how many instructions it takes to combine one term.
+    pub fn cost(&self) -> f32 {
+        let cost = |node: &Node| if let Op::Elementwise(op) = node.op { op_cost(op).max(1.0) } else { 1.0 };
+        match &self.combiner {
+            Combiner::Commutative(_) | Combiner::Dot if self.running => 8.0,
+            Combiner::Commutative(_) | Combiner::Dot => 1.0,
+            Combiner::Pick(region) | Combiner::Ordered(region) => region.nodes().map(|(_, node)| cost(node)).sum(),
+        }
+    }
 }
 
 impl Combiner {
@@ -139,14 +151,9 @@ impl Nest {
 
     /// Roughly how many instructions one point takes.
     pub fn cost(&self) -> f32 {
-        let combining = self.folds.iter().map(|fold| match &fold.combiner {
-            Combiner::Commutative(_) | Combiner::Dot if fold.running => 8.0,
-            Combiner::Commutative(_) | Combiner::Dot => 1.0,
-            Combiner::Pick(region) | Combiner::Ordered(region) => region.nodes().len() as f32,
-        });
         let shares = self.shares();
         let computing = self.exprs.iter().map(|(id, expr)| expr.cost() * shares[id]);
-        computing.chain(combining).sum::<f32>() + self.stores.len() as f32
+        computing.chain(self.folds.iter().map(Fold::cost)).sum::<f32>() + self.stores.len() as f32
     }
 
     /// Roughly how many instructions a nest without folds has as straight-line code for all its points.

@@ -58,10 +58,15 @@ fn giving(result: &str, ops: &str) -> String {
     format!("func.func @main() -> Y {{ {ops} return %y : Y }}").replace(" Y", &format!(" tensor<{result}>"))
 }
 
-/// Few ops, but a great deal of code.
+/// Few ops, but a great deal of code, in a reducer that cannot be split between kernels.
 fn sines(count: usize) -> String {
-    let ops: String = (0..count).map(|step| format!("%{} = stablehlo.sine %{step} : Y ", step + 1)).collect();
-    giving("100xf32", &format!("%0 = stablehlo.iota dim = 0 : Y {ops} %y = stablehlo.abs %{count} : Y"))
+    let ops: String = (0..count).map(|step| format!("%{} = stablehlo.sine %{step} : S ", step + 1)).collect();
+    let body = format!("^bb0(%a: S, %b: S): %0 = stablehlo.subtract %a, %b : S {ops} stablehlo.return %{count} : S");
+    let reduction = format!(
+        "%x = stablehlo.iota dim = 0 : X %z = stablehlo.constant dense<0.0> : S
+         %y = \"stablehlo.reduce\"(%x, %z) ({{ {body} }}) {{dimensions = array<i64: 0>}} : (X, S) -> Y"
+    );
+    giving("96xf32", &reduction.replace('S', "tensor<f32>").replace('X', "tensor<20x96xf32>"))
 }
 
 #[test]

@@ -260,6 +260,6 @@ fn links_are_followed_and_what_cannot_be_written_is_named() {
         (run("ulimit -f 0;", "--trace large.json"), "cannot write large.json: File too large"),
         (run("", "> /dev/full"), "cannot write to standard output: No space"),
     ] {
-        assert!(ended.status == 1 && ended.errors.contains(message), "{ended:?}");
+        assert!(ended.status == 1 && ended.errors.starts_with(&format!("error: {message}")), "{ended:?}");
     }
 }
