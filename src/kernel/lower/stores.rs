@@ -63,7 +63,8 @@ impl Emitter<'_> {
             _ if point.mask.is_none() && pattern.range().1 - pattern.range().0 < self.b.lanes().pow(2) as i64 => {
                 return self.store_nearby(point, place, uniform, &pattern, value);
             }
-            Some(_) if point.mask.is_none() => {
+            // An offset that is read at run time looks the same at every point, but need not be.
+            Some(_) if point.mask.is_none() && !uniform.is_dynamic() => {
                 let (point, place) = (point.clone(), Place { offset, ..*place });
                 return self.pending.columns.push(Column { point, place, uniform, pattern, value });
             }
