@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock};
 
-use tensorlift_support::PerProcess;
+use tensorlift_support::Inherited;
 use tracing::field::Field;
 use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, span};
@@ -36,12 +36,7 @@ pub enum Severity {
 pub type Logger = Arc<dyn Fn(Severity, &str) + Send + Sync>;
 
 static VERBOSITY: AtomicUsize = AtomicUsize::new(0);
-
-/// A forked child keeps its parent's logger, but not the lock, which a thread that it lacks may hold.
-fn current() -> &'static RwLock<Option<Logger>> {
-    static LOGGER: PerProcess<RwLock<Option<Logger>>> = PerProcess::new();
-    LOGGER.get_or_init(|inherited| inherited.and_then(|logger| logger.try_read().ok()?.clone()).into())
-}
+static LOGGER: Inherited<Option<Logger>> = Inherited::new();
 
 /// Sets or removes the process's one logger. No lock is held while it runs, so a call of the last one may still be ending.
 ///
@@ -51,7 +46,7 @@ pub fn set_logger(logger: Option<Logger>) -> Result<()> {
     if logger.is_some() && !*IS_SUBSCRIBED {
         return Err(Error::new(ErrorKind::AlreadyExists, "the process has a tracing subscriber already"));
     }
-    let _last = std::mem::replace(&mut *current().write().unwrap_or_else(PoisonError::into_inner), logger);
+    let _last = std::mem::replace(&mut *LOGGER.write(), logger);
     Ok(())
 }
 
@@ -84,7 +79,7 @@ impl tracing::Subscriber for Forward {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let Some(logger) = current().read().unwrap_or_else(PoisonError::into_inner).clone() else { return };
+        let Some(logger) = LOGGER.read().clone() else { return };
         let mut line = String::new();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
             "message" => _ = write!(line, "{value:?}"),

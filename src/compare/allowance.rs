@@ -10,8 +10,8 @@ use super::difference::{Format, distance};
 use super::factorisation;
 use super::probe::{copy, is_control_flow};
 use crate::error::Result;
-use crate::interpreter::{self, ORDERED_TERMS, Scalar};
-use crate::ir::{
+use crate::interpreter::{self, Scalar};
+use crate::ir::{ORDERED_TERMS, 
     BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, Op, Region, UnaryOp, ValueId, associative_op,
     data_movement,
 };

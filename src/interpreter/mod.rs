@@ -26,7 +26,6 @@ use smallvec::SmallVec;
 
 pub use self::check::check;
 pub use self::scalar::Scalar;
-pub use self::sum::ORDERED_TERMS;
 pub use self::view::index_of;
 use crate::error::{Error, Result};
 use crate::ir::{self, Effect, Graph, Op, ValueId};

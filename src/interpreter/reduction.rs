@@ -5,12 +5,12 @@
 use num_complex::Complex64;
 
 use super::function::{Function, Scalars};
-use super::sum::{ORDERED_TERMS, Sum};
+use super::sum::Sum;
 use super::view::{View, build_arrays, index_of};
 use super::window::Windows;
 use super::{Host, Scalar};
 use crate::error::Result;
-use crate::ir::{BinaryOp, Graph, Window, associative_op, is_log_add_exp};
+use crate::ir::{ORDERED_TERMS, BinaryOp, Graph, Window, associative_op, is_log_add_exp};
 use crate::tensor::{ArrayShape, Tensor};
 
 pub fn reduce(

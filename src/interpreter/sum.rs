@@ -3,10 +3,8 @@
 //! A short sum adds in index order and rounds after each term, in at least `f32`. A long one is compensated, in
 //! `f64`, so its error does not grow with its length.
 
+use crate::ir::ORDERED_TERMS;
 use crate::tensor::ElementType;
-
-/// The most terms that a sum must add in index order.
-pub const ORDERED_TERMS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Sum {

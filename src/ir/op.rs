@@ -10,6 +10,9 @@ use super::{
 };
 use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, Tensor};
 
+/// The most terms that a sum must add in index order.
+pub const ORDERED_TERMS: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Parameter(ArrayShape),

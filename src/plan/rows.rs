@@ -17,7 +17,10 @@ pub struct Member {
 impl Member {
     /// A nest with the rows that suit it alone.
     pub fn new(nest: Nest, buffers: &Buffers, options: &Options) -> Self {
-        let columns = product_columns(&nest, options);
+        let is_product = nest.is_contraction() && nest.axes_with(Role::Free).count() >= 2;
+        let vector = if is_product { best_axis(&nest, options.lanes(&nest)).0 } else { None };
+        let last_free = nest.axes_with(Role::Free).next_back().filter(|_| is_product);
+        let columns = vector.filter(|&axis| nest.axes[axis].role == Role::Free).or(last_free);
         let first_sequential = nest.axes_with(Role::Sequential).next().unwrap_or(nest.axes.len());
         let keeps_apart = |axis: usize| {
             let is_whole = |place: &Place| {
@@ -39,7 +42,6 @@ impl Member {
         {
             rows = reduced;
             // The axis in the vectors is the last to be cut.
-            let vector = columns.and_then(|_| best_axis(&nest, options.lanes(&nest)).0);
             rows.sort_by_key(|&axis| Some(axis) == vector);
         } else if let Some(columns) = columns {
             // A register tile needs several vectors of columns, and several rows that share those.
@@ -102,14 +104,6 @@ fn rereads_long_rows(nest: &Nest, row: usize, last: usize, options: &Options) ->
         && nest.tests().next().is_none()
         && shared.len() >= 2 * own.len() + 2
         && bytes.sum::<f32>() > 4.0 * options.tile_bytes()
-}
-
-fn product_columns(nest: &Nest, options: &Options) -> Option<usize> {
-    if !nest.is_contraction() || nest.axes_with(Role::Free).count() < 2 {
-        return None;
-    }
-    let vector = best_axis(nest, options.lanes(nest)).0;
-    vector.filter(|&axis| nest.axes[axis].role == Role::Free).or(nest.axes_with(Role::Free).next_back())
 }
 
 /// Whether each task may reduce its share of the terms, into results that are few beside the terms.

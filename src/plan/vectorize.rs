@@ -4,7 +4,7 @@ use super::axes;
 use super::expr::{AxisSet, Expr, Place};
 use super::index::{Atom, Index, Var, gcd};
 use super::nest::{Combiner, Fold, Nest, Role};
-use crate::interpreter::ORDERED_TERMS;
+use crate::ir::ORDERED_TERMS;
 
 /// Lanes are shuffled out of at most this many neighbouring vectors.
 pub const NEARBY_VECTORS: i64 = 4;

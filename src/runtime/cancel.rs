@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Instant;
 
-use tensorlift_support::PerProcess;
+use tensorlift_support::Inherited;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::threads::lock;
@@ -22,19 +22,9 @@ struct Node {
     /// Not zero once `reason` is set. Generated code reads it.
     flag: AtomicU32,
     reason: OnceLock<Error>,
-    listeners: PerProcess<Mutex<Listeners>>,
+    listeners: Inherited<BTreeMap<u64, Weak<dyn Listener>>>,
     next_key: AtomicU64,
     parent: OnceLock<Subscription>,
-}
-
-type Listeners = BTreeMap<u64, Weak<dyn Listener>>;
-
-impl Node {
-    /// A forked child keeps its parent's, so that a token still has its children, unless they were being changed.
-    fn listeners(&self) -> MutexGuard<'_, Listeners> {
-        let kept = |inherited: Option<&Mutex<Listeners>>| Some(inherited?.try_lock().ok()?.clone());
-        lock(self.listeners.get_or_init(|inherited| kept(inherited).unwrap_or_default().into()))
-    }
 }
 
 /// What is told of a cancellation. No lock of the token is held meanwhile.
@@ -94,7 +84,7 @@ impl CancelToken {
     /// Tells the listener when the token is cancelled, or at once if it has been. It may be told twice.
     pub(crate) fn subscribe(&self, listener: &Arc<impl Listener + 'static>) -> Subscription {
         let key = self.0.next_key.fetch_add(1, Ordering::Relaxed);
-        self.0.listeners().insert(key, Arc::downgrade(listener) as _);
+        self.0.listeners.write().insert(key, Arc::downgrade(listener) as _);
         if let Some(reason) = self.0.reason.get() {
             listener.cancelled(reason);
         }
@@ -106,7 +96,7 @@ impl Listener for Node {
     fn cancelled(&self, reason: &Error) {
         if self.reason.set(reason.clone()).is_ok() {
             self.flag.store(1, Ordering::Release);
-            let listeners = std::mem::take(&mut *self.listeners());
+            let listeners = std::mem::take(&mut *self.listeners.write());
             listeners.values().filter_map(Weak::upgrade).for_each(|listener| listener.cancelled(reason));
         }
     }
@@ -114,7 +104,7 @@ impl Listener for Node {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.token.0.listeners().remove(&self.key);
+        self.token.0.listeners.write().remove(&self.key);
     }
 }
 

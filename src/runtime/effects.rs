@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use tensorlift_support::PerProcess;
+use tensorlift_support::Inherited;
 
 use super::panics::panic_message;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interpreter;
 use crate::ir::{Effect, Interface};
 use crate::tensor::{ArrayShape, Shape, Tensor};
-use crate::threads::lock;
 
 /// Why a host function failed. Any error type converts into it, and so does a string.
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
@@ -89,7 +88,7 @@ pub(crate) struct Effects {
     first_key: u64,
     /// The first process's, and the others'.
     next_key: AtomicU64,
-    other_keys: PerProcess<Mutex<BTreeMap<usize, u64>>>,
+    other_keys: Inherited<BTreeMap<usize, u64>>,
     pub(super) checks_held: AtomicU64,
 }
 
@@ -100,7 +99,7 @@ impl Effects {
             host_functions,
             first_key,
             next_key: first_key.into(),
-            other_keys: PerProcess::new(),
+            other_keys: Inherited::new(),
             checks_held: AtomicU64::new(0),
         }
     }
@@ -132,9 +131,7 @@ impl Effects {
         let key = match process {
             0 => self.next_key.fetch_add(1, Ordering::Relaxed),
             _ => {
-                let inherit = |keys: &Mutex<BTreeMap<_, _>>| Some(keys.try_lock().ok()?.clone());
-                let mut keys =
-                    lock(self.other_keys.get_or_init(|parent| parent.and_then(inherit).unwrap_or_default().into()));
+                let mut keys = self.other_keys.write();
                 let next = keys.entry(process).or_insert(self.first_key);
                 std::mem::replace(next, next.wrapping_add(1))
             }

@@ -8,8 +8,17 @@ const LAYERS: &str = "text origin error status limits files threads logger tenso
                       derivatives builder stablehlo plan kernel codegen cache runtime facade compare explain";
 
 /// Parts that must not name an earlier one.
-const STRANGERS: [(&str, &str); 4] =
-    [("builder", "passes"), ("stablehlo", "passes"), ("runtime", "passes"), ("compare", "plan")];
+const STRANGERS: &[(&str, &str)] = &[
+    ("builder", "passes"),
+    ("stablehlo", "passes"),
+    ("plan", "passes"),
+    ("kernel", "passes"),
+    ("codegen", "tensor"),
+    ("codegen", "plan"),
+    ("cache", "plan"),
+    ("runtime", "passes"),
+    ("compare", "plan"),
+];
 
 /// The files of a module, without those of its unit tests, which may use anything.
 fn sources(module: &Path) -> Vec<PathBuf> {

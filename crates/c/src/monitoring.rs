@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::ffi::{CString, c_char, c_void};
 use std::ptr;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock};
 
 use tensorlift::{Counters, Error, ErrorKind, Severity};
-use tensorlift_support::PerProcess;
+use tensorlift_support::Inherited;
 
 use crate::pointers::text;
 use crate::status::{attempt, c_string, invalid};
@@ -15,12 +15,7 @@ use crate::status::{attempt, c_string, invalid};
 pub type tl_logger = Option<unsafe extern "C" fn(argument: *mut c_void, severity: Severity, message: *const c_char)>;
 
 /// The function and its argument's address. A call of it holds the lock, so that a change can wait for the call.
-/// A forked child has a lock of its own, and so waits for no call of its parent's.
-fn current() -> &'static RwLock<(tl_logger, usize)> {
-    static LOGGER: PerProcess<RwLock<(tl_logger, usize)>> = PerProcess::new();
-    LOGGER
-        .get_or_init(|inherited| inherited.and_then(|logger| Some(*logger.try_read().ok()?)).unwrap_or_default().into())
-}
+static LOGGER: Inherited<(tl_logger, usize)> = Inherited::new();
 
 thread_local! {
     static IS_LOGGING: Cell<bool> = const { Cell::new(false) };
@@ -29,7 +24,7 @@ thread_local! {
 fn forward(severity: Severity, message: &str) {
     // What the logger's own calls of the library have to say is dropped, or it might never end.
     if !IS_LOGGING.replace(true) {
-        let held = current().read().unwrap_or_else(PoisonError::into_inner);
+        let held = LOGGER.read();
         if let (Some(logger), argument) = *held {
             // SAFETY: whoever set the logger vouches for it until it is replaced.
             unsafe { logger(ptr::with_exposed_provenance_mut(argument), severity, c_string(message).as_ptr()) };
@@ -47,7 +42,7 @@ pub unsafe extern "C" fn tl_set_logger(logger: tl_logger, argument: *mut c_void)
             return Err(invalid("the logger cannot be changed from within itself"));
         }
         tensorlift::set_logger(Some(Arc::new(forward)))?;
-        *current().write().unwrap_or_else(PoisonError::into_inner) = (logger, argument.expose_provenance());
+        *LOGGER.write() = (logger, argument.expose_provenance());
         Ok(())
     };
     attempt("tl_set_logger", work).is_some()

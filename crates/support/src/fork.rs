@@ -5,9 +5,9 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::{ptr, thread};
 
 /// A value that is made at its first use in each process. A forked child never drops its parent's.
@@ -84,6 +84,32 @@ impl<T> Drop for PerProcess<T> {
             // SAFETY: it came from a box, and every reference to it borrowed `self`.
             drop(unsafe { Box::from_raw(*self.latest.get_mut()) });
         }
+    }
+}
+
+/// A value under a lock. A forked child starts with a copy of it, or with the default if it was being changed.
+#[derive(Default)]
+pub struct Inherited<T>(PerProcess<RwLock<T>>);
+
+impl<T: Clone + Default> Inherited<T> {
+    /// One that holds the default.
+    pub const fn new() -> Self {
+        Self(PerProcess::new())
+    }
+
+    /// Waits for this process's writers.
+    pub fn read(&self) -> RwLockReadGuard<'_, T> {
+        self.lock().read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for this process's readers and writers.
+    pub fn write(&self) -> RwLockWriteGuard<'_, T> {
+        self.lock().write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lock(&self) -> &RwLock<T> {
+        let copy = |parent: &RwLock<T>| Some(parent.try_read().ok()?.clone());
+        self.0.get_or_init(|parent| parent.and_then(copy).unwrap_or_default().into())
     }
 }
 

@@ -17,7 +17,7 @@ mod top_k;
 
 pub use abi::{Context, Entry, Kernel, Status};
 pub use call::{Call, Prepared};
-pub use fork::PerProcess;
+pub use fork::{Inherited, PerProcess};
 pub use linalg::{complex_schur, real_schur};
 pub use object::Object;
 pub use pool::Pool;

@@ -11,8 +11,7 @@ use super::Options;
 use super::context::{Context, RegionKey};
 use super::rewriter::{Rewriter, operations};
 use crate::error::Result;
-use crate::interpreter::ORDERED_TERMS;
-use crate::ir::{
+use crate::ir::{ORDERED_TERMS, 
     BinaryOp, Convolution, Direction, DotAxes, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId, Values,
     data_movement,
 };

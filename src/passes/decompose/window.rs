@@ -3,8 +3,7 @@
 use smallvec::smallvec;
 
 use crate::error::Result;
-use crate::interpreter::ORDERED_TERMS;
-use crate::ir::{Op, PadAxis, Padding, Region, ValueId, Values, Window, is_log_add_exp, is_scalar_formula};
+use crate::ir::{ORDERED_TERMS, Op, PadAxis, Padding, Region, ValueId, Values, Window, is_log_add_exp, is_scalar_formula};
 use crate::passes::rewriter::Rewriter;
 use crate::passes::simplify::ignores_order;
 
