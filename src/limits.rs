@@ -17,6 +17,9 @@ pub const OPS: usize = 1 << 22;
 /// The elements of a tuple, with those of the tuples inside it.
 pub const TUPLE_ELEMENTS: usize = 1 << 20;
 
+/// The elements of tuples in StableHLO text, counted each time that an op or a region takes or gives one whole.
+pub const TUPLE_USES: usize = 1 << 24;
+
 /// The entries of a list of numbers or names in an attribute. The longest in use has two for each process.
 pub const LIST_ENTRIES: usize = 4 * PROCESSES;
 

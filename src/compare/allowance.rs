@@ -11,9 +11,9 @@ use super::factorisation;
 use super::probe::{copy, is_control_flow};
 use crate::error::Result;
 use crate::interpreter::{self, Scalar};
-use crate::ir::{ORDERED_TERMS, 
-    BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, Op, Region, UnaryOp, ValueId, associative_op,
-    data_movement,
+use crate::ir::{
+    BinaryOp, Constant, Elementwise, FftKind, Graph, Linalg, Node, ORDERED_TERMS, Op, Region, UnaryOp, ValueId,
+    associative_op, data_movement,
 };
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Axes, ElementType, Tensor};

@@ -10,10 +10,10 @@ use super::forward::{Duals, Forward};
 use crate::error::Result;
 use crate::ir::{
     BinaryOp, Direction, Elementwise, Op, Padding, Region, SliceAxis, ValueId, Values, Window, associative_op, dilated,
-    is_log_add_exp, is_scalar_formula,
+    ignores_order, is_log_add_exp, is_scalar_formula,
 };
 use crate::passes::shorthand::span;
-use crate::passes::{Rewriter, ignores_order, is_plain, operations};
+use crate::passes::{Rewriter, is_plain, operations};
 use crate::tensor::{Dimensions, other_axes, pick};
 
 enum Reducer {

@@ -81,7 +81,9 @@ impl Computation {
         let machine = Machine::named(target.as_deref(), options.isa)?;
         // The C function's results never overlap its arguments, and nothing there would receive the times of steps.
         let options = &CompileOptions { profile: false, ..options.clone() };
-        let artifact = self.without_donations().generate(options, &machine, &Pool::new(Some(*threads)))?.artifact;
+        // The machine that runs the object may have more processors than this one.
+        let compilers = Pool::new(Some(Pool::new(None).threads().min(*threads)));
+        let artifact = self.without_donations().generate(options, &machine, &compilers)?.artifact;
         let resources = &artifact.resources;
         let has_tasks = resources.parallel || !resources.routines.is_empty();
         let threads = if has_tasks && artifact.can_share_kernels() { *threads } else { 1 };

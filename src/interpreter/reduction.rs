@@ -10,7 +10,7 @@ use super::view::{View, build_arrays, index_of};
 use super::window::Windows;
 use super::{Host, Scalar};
 use crate::error::Result;
-use crate::ir::{ORDERED_TERMS, BinaryOp, Graph, Window, associative_op, is_log_add_exp};
+use crate::ir::{BinaryOp, Graph, ORDERED_TERMS, Window, associative_op, is_log_add_exp};
 use crate::tensor::{ArrayShape, Tensor};
 
 pub fn reduce(

@@ -28,6 +28,11 @@ pub fn associative_op(reducer: &Graph, result: usize) -> Option<BinaryOp> {
     }
 }
 
+/// Whether each result of a reducer has an [`associative_op`].
+pub fn ignores_order(reducer: &Graph) -> bool {
+    (0..reducer.results.len()).all(|result| associative_op(reducer, result).is_some())
+}
+
 /// Whether a reducer is `log(exp(a) + exp(b))`, as JAX writes it. Its terms may be taken in any order.
 pub fn is_log_add_exp(reducer: &Graph) -> bool {
     use {BinaryOp::*, Elementwise::*, UnaryOp::*};

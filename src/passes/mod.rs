@@ -40,7 +40,6 @@ mod tests;
 pub use self::form::is_plain;
 pub use self::formula::Term;
 pub use self::rewriter::{Copies, Rewriter, Shapes, operations};
-pub use self::simplify::ignores_order;
 use crate::error::{Error, Result};
 use crate::ir::{self, Region};
 use crate::limits;

@@ -13,7 +13,7 @@ use super::expr::op_cost;
 use super::holders::Holders;
 use super::stages::{self, Form};
 use super::steps::is_small;
-use crate::ir::{ORDERED_TERMS, Elementwise, Graph, Node, NodeId, Op, ValueId};
+use crate::ir::{Elementwise, Graph, Node, NodeId, ORDERED_TERMS, Op, ValueId};
 use crate::tensor::{reshape_runs, same_long_axes};
 
 /// What writing an element to a buffer costs, in loads.

@@ -1,10 +1,10 @@
 //! Stops runs from outside: the token that loops poll, and the waits that it interrupts.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Instant;
+use std::{fmt, process};
 
 use tensorlift_support::Inherited;
 
@@ -157,7 +157,8 @@ impl<T: Send + 'static> Monitor<T> {
         if let Some(value) = attempt(&mut self.lock()) {
             return Ok(Some(value));
         }
-        let _subscription = token.map(|token| token.subscribe(self));
+        let waiter = token.map(|token| (token, Arc::new(Waiter { monitor: self.clone(), process: process::id() })));
+        let _subscription = waiter.as_ref().map(|(token, waiter)| token.subscribe(waiter));
         let mut state = self.lock();
         loop {
             if let Some(value) = attempt(&mut state) {
@@ -172,10 +173,51 @@ impl<T: Send + 'static> Monitor<T> {
     }
 }
 
-impl<T: Send> Listener for Monitor<T> {
+/// A thread in [`Monitor::wait`].
+struct Waiter<T> {
+    monitor: Arc<Monitor<T>>,
+    process: u32,
+}
+
+impl<T: Send> Listener for Waiter<T> {
     fn cancelled(&self, _reason: &Error) {
-        // A waiter that has checked the token holds the lock until it sleeps, so it cannot miss the notification.
-        drop(self.lock());
-        self.notify_all();
+        // A forked child has neither the waiter, nor the thread that may have held the lock.
+        if self.process == process::id() {
+            // A waiter that has checked the token holds the lock until it sleeps, so it cannot miss the notification.
+            drop(self.monitor.lock());
+            self.monitor.notify_all();
+        }
+    }
+}
+
+#[cfg(all(test, unix))]
+#[allow(unsafe_code)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forked_child_cancels_without_the_lock_that_its_parent_waits_under() {
+        let (monitor, token) = (Arc::new(Monitor::new(0)), CancelToken::new());
+        let reason = Error::new(ErrorKind::Cancelled, "on purpose");
+        let count_attempt = |attempts: &mut i32| (std::mem::replace(attempts, *attempts + 1) < 0).then_some(());
+        std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| monitor.wait(Some(&token), None, count_attempt));
+            // The second attempt comes after the subscription.
+            let held = std::iter::repeat_with(|| monitor.lock()).find(|attempts| **attempts >= 2);
+            let mut status = -1;
+            // SAFETY: the child leaves without returning to the test harness.
+            unsafe {
+                let child = libc::fork();
+                if child == 0 {
+                    libc::alarm(20);
+                    token.cancel_with(&reason);
+                    libc::_exit(0);
+                }
+                libc::waitpid(child, &raw mut status, 0);
+            }
+            drop(held);
+            token.cancel_with(&reason);
+            assert_eq!((status, waiting.join().unwrap()), (0, Err(reason.clone())));
+        });
     }
 }

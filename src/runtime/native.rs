@@ -17,6 +17,7 @@ use crate::codegen::{self, Artifact, Code, SPARE_STACK_BYTES};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Effect;
 use crate::kernel::{Resources, TimingContext};
+use crate::limits;
 use crate::tensor::{MemoryPool, Storage};
 use crate::threads::STACK_BYTES;
 
@@ -215,9 +216,13 @@ impl Native {
 /// Calls code that takes this much stack: on the thread's own if that has room, and otherwise on a new one.
 #[inline(never)]
 fn with_stack(bytes: usize, call: impl FnOnce() -> Status) -> Result<Status> {
-    // `stacker` panics if it is refused the memory. Generated code never does.
+    if stacker::remaining_stack().is_some_and(|left| left >= bytes + SPARE_STACK_BYTES) {
+        return Ok(call());
+    }
+    // `stacker` panics if it is refused the memory, which a host may have made fatal. Generated code never does.
+    limits::check_memory(bytes + STACK_BYTES, "give the program a stack")?;
     let refused = |_| Error::new(ErrorKind::ResourceExhausted, format!("cannot allocate {bytes} bytes of stack"));
-    catch_panic(|| Ok(stacker::maybe_grow(bytes + SPARE_STACK_BYTES, bytes + STACK_BYTES, call))).map_err(refused)
+    catch_panic(|| Ok(stacker::grow(bytes + STACK_BYTES, call))).map_err(refused)
 }
 
 /// The working memory of a prepared call, which runs on the calling thread alone.

@@ -174,8 +174,10 @@ impl Block {
         self.bytes
     }
 
+    /// Makes zero each byte that has not been written, and maybe the others. A mapping starts that way.
+    ///
     /// # Safety
-    /// The block is as [`Block::new`] made it, and nothing else uses it meanwhile.
+    /// Nothing else uses the block meanwhile.
     unsafe fn zero(&self) {
         if matches!(self.owner, Owner::Heap(_)) {
             // SAFETY: the block has this many bytes.

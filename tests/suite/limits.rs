@@ -151,6 +151,26 @@ fn wide_tuples_have_aliases_so_that_their_text_is_short() {
     expect_refusal(Computation::from_stablehlo(&text), "a tuple has more than 1048576 elements");
 }
 
+/// Either would take hours or tens of gigabytes if a name cost as much as the tuple that it stands for.
+#[test]
+fn naming_a_wide_tuple_costs_only_its_name() {
+    let b = ComputationBuilder::new("wide");
+    let wide = Shape::tuple(vec![Shape::scalar::<i32>(); 100_000]);
+    let computation = b.build(b.parameter("t", wide.clone())).unwrap();
+    assert_eq!(Computation::from_stablehlo(&computation.to_stablehlo()).unwrap().signature().result, wide);
+
+    let doubling: String = (0..17).map(|level| format!("!t{} = tuple<!t{level}, !t{level}>\n", level + 1)).collect();
+    let aliases: String = (0..10_000).map(|number| format!("!x{number} = tuple<!t17, !t17>\n")).collect();
+    let wrapping = |times: usize| {
+        let ops: String =
+            (0..times).map(|number| format!("%{number} = stablehlo.tuple %t, %t : !x{number}\n")).collect();
+        let main = format!("func.func @main(%t: !t17) {{\n{ops}return\n}}");
+        Computation::from_stablehlo(&format!("!t0 = tensor<f32>\n{doubling}{aliases}{main}"))
+    };
+    wrapping(2).unwrap();
+    expect_refusal(wrapping(10_000), "take and give more than 16777216 tuple elements");
+}
+
 #[test]
 fn lists_in_attributes_are_limited_above_what_the_most_processes_need() {
     let with = |op: String| {

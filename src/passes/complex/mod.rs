@@ -11,9 +11,9 @@ use super::Options;
 use super::context::{Context, RegionKey};
 use super::rewriter::{Rewriter, operations};
 use crate::error::Result;
-use crate::ir::{ORDERED_TERMS, 
-    BinaryOp, Convolution, Direction, DotAxes, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId, Values,
-    data_movement,
+use crate::ir::{
+    BinaryOp, Convolution, Direction, DotAxes, Elementwise, Graph, Node, ORDERED_TERMS, Op, Region, UnaryOp, ValueId,
+    Values, data_movement,
 };
 use crate::tensor::{ArrayShape, Axes, ElementType, Tensor, pick};
 

@@ -3,9 +3,11 @@
 use smallvec::smallvec;
 
 use crate::error::Result;
-use crate::ir::{ORDERED_TERMS, Op, PadAxis, Padding, Region, ValueId, Values, Window, is_log_add_exp, is_scalar_formula};
+use crate::ir::{
+    ORDERED_TERMS, Op, PadAxis, Padding, Region, ValueId, Values, Window, ignores_order, is_log_add_exp,
+    is_scalar_formula,
+};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::simplify::ignores_order;
 
 /// The padding of an array whose `axes` the window slides along, and the window over the padded array.
 pub fn split_padding(

@@ -1,11 +1,9 @@
 //! Products and reductions: axes of size 1 go, and transposes become dimension numbers.
 
 use super::Simpler;
-use super::arithmetic::is_commutative;
 use crate::error::Result;
-use crate::ir::{DotAxes, Elementwise, Op, PadAxis, Region, ValueId, Window};
+use crate::ir::{DotAxes, Op, PadAxis, Region, ValueId, Window, ignores_order};
 use crate::passes::rewriter::Rewriter;
-use crate::passes::shorthand::elementwise;
 use crate::tensor::{ArrayShape, Axes, Dimensions, long_axes, other_axes, pick, renumber};
 
 impl Rewriter {
@@ -129,13 +127,4 @@ impl Rewriter {
 
 fn free_axes(rank: usize, batching: &[usize], contracting: &[usize]) -> Axes {
     other_axes(rank, &[batching, contracting].concat())
-}
-
-/// Whether each result of a reducer is a commutative op of its own accumulator and element.
-pub fn ignores_order(reducer: &Region) -> bool {
-    let (accumulators, elements) = reducer.parameters.split_at(reducer.results.len());
-    reducer.results.iter().zip(accumulators.iter().zip(elements)).all(|(&result, (&first, &second))| {
-        matches!(elementwise(reducer, result), Some((Elementwise::Binary(op), operands))
-            if is_commutative(op) && (operands == [first, second] || operands == [second, first]))
-    })
 }

@@ -12,7 +12,6 @@ mod small_integers;
 mod updates;
 
 pub use self::arithmetic::mirrored;
-pub use self::contraction::ignores_order;
 use super::rewriter::Rewriter;
 use crate::error::Result;
 use crate::ir::{Op, ValueId};

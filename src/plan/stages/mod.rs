@@ -15,7 +15,7 @@ pub use reductions::terms;
 use super::expr::{BufferId, Expr, Place, drop_certain_tests};
 use super::index::{Atom, ExprId, Index, Negative};
 use super::nest::{Nest, Role};
-use crate::ir::{ORDERED_TERMS, Graph, Node, Op, ValueId};
+use crate::ir::{Graph, Node, ORDERED_TERMS, Op, ValueId};
 use crate::tensor::{ElementKind, ElementType};
 
 /// How an op is computed.

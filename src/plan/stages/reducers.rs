@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::interpreter::Scalar;
-use crate::ir::{BinaryOp, Direction, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId};
+use crate::ir::{BinaryOp, Direction, Elementwise, Graph, Node, Op, Region, UnaryOp, ValueId, associative_op};
 use crate::plan::expr::{ScalarOp, run_scalar_region};
 use crate::plan::nest::Combiner;
 use crate::tensor::{ElementKind, ElementType};
@@ -27,11 +27,7 @@ pub fn recognize(graph: &Graph, node: &Node, reducer: &Region, first_is_used: bo
 /// The op that a reducer is, if that may take its terms in any order.
 pub fn commutative_op(reducer: &Region) -> Option<BinaryOp> {
     let [result] = reducer.results[..] else { return None };
-    let Node { op: Op::Elementwise(Elementwise::Binary(op)), operands, .. } = reducer.producer(result) else {
-        return None;
-    };
-    let takes_both = operands[..] == reducer.parameters || operands.iter().rev().eq(&reducer.parameters);
-    identity(*op, reducer.shape(result).element).filter(|_| takes_both).map(|_| *op)
+    associative_op(reducer, 0).filter(|&op| identity(op, reducer.shape(result).element).is_some())
 }
 
 /// The bits of the value that an op leaves every other unchanged with, if it may take its terms in any order.

@@ -191,7 +191,9 @@ impl Device {
 
     /// Whether there is memory to add this executable now.
     pub fn fits(&self, executable: &Executable) -> bool {
-        executable.memory_bytes() <= self.available_bytes()
+        let (_leases, available) =
+            self.0.update(|state| (self.0.revoke_leases(state), state.schedule.available_bytes()));
+        executable.memory_bytes() <= available
     }
 
     /// The client that it was made with.

@@ -3,7 +3,7 @@
 use super::{Site, elementwise};
 use crate::error::{Error, Result};
 use crate::ir::{Op, Region, ValueId, Values};
-use crate::tensor::{ArrayShape, ElementType, Shape};
+use crate::tensor::{ArrayShape, ElementType};
 
 pub fn call(site: &mut Site, attribute: &str) -> Result<Values> {
     let function = site.function(attribute)?;
@@ -49,13 +49,12 @@ fn branch(site: &mut Site, index: ValueId, branches: Vec<Region>, mut captures: 
 
 pub fn tuple_element(site: &mut Site) -> Result<Values> {
     let index: usize = site.attributes.get("index")?.integer()?;
-    match site.operand_types().next() {
-        Some(Shape::Tuple(elements)) if index < elements.len() => {
-            let start = elements[..index].iter().map(Shape::leaf_count).sum();
-            Ok(site.operands[start..][..elements[index].leaf_count()].into())
-        }
-        _ => Err(Error::invalid_program(format!("the operand is not a tuple with an element {index}"))),
-    }
+    let element = || {
+        let [tuple] = site.operation.operands[..] else { return None };
+        let leaves = site.importer.module.types[tuple].as_tuple()?.leaves_of(index)?;
+        Some(site.importer.bindings[tuple][leaves].into())
+    };
+    element().ok_or_else(|| Error::invalid_program(format!("the operand is not a tuple with an element {index}")))
 }
 
 pub fn barrier(site: &mut Site) -> Result<Values> {

@@ -18,14 +18,13 @@ mod site;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use self::site::Site;
 use super::encoding::not_stablehlo;
 use super::syntax::{Attribute, Block, Labels, Module, Operation, Place, Slot, is_users_line, plain_name, unescape};
 use crate::error::{Error, Result};
 use crate::ir::{Distributed, Donation, Graph, Op, Parameter, Program, Region, Signature, ValueId, Values};
-use crate::limits::{self, OPS, OpCount};
+use crate::limits::{self, OPS, OpCount, TUPLE_USES};
 use crate::origin::Origin;
 use crate::tensor::{ArrayShape, Shape};
 
@@ -46,6 +45,7 @@ pub fn program(module: &Module) -> Result<Program> {
         caller: None,
         depth: 0,
         ops: OpCount::default(),
+        tuple_uses: 0,
         processes: None,
         is_in_process: false,
     };
@@ -55,8 +55,9 @@ pub fn program(module: &Module) -> Result<Program> {
         graph = processes.around(graph)?;
     }
     let slots = entry.parameters.iter().map(|&(slot, _)| slot).chain(entry.results.iter().copied());
-    importer.ops.growth.add_entries(slots.map(|slot| 2 + module.types[slot].tuple_elements()).sum()).map_err(whole)?;
-    let shape = |slot: Slot| Shape::clone(&module.types[slot]);
+    let elements: usize = slots.map(|slot| 2 + module.types[slot].tuple_elements()).sum();
+    importer.ops.growth.add_entries(elements).map_err(whole)?;
+    let shape = |slot: Slot| module.types[slot].to_shape();
     let parameters = entry.parameters.iter().enumerate().map(|(number, &(slot, place))| {
         let (attributes, origin) = (entry.parameter_attributes.get(number).copied().flatten(), module.origin(place));
         let donation = attributes.map_or(Ok(None), |attributes| donation(attributes, entry.results.len()));
@@ -180,6 +181,8 @@ struct Importer<'a> {
     caller: Option<Arc<str>>,
     depth: usize,
     ops: OpCount,
+    /// The elements of the tuples that have been taken or given so far.
+    tuple_uses: usize,
     /// What the program's `run_parallel` asks for, and whether one of its functions is being imported.
     processes: Option<parallel::Processes>,
     is_in_process: bool,
@@ -225,8 +228,9 @@ impl<'a> Importer<'a> {
         let mut graph = Graph::default();
         for &(slot, place) in &block.parameters {
             let origin = self.origin(place);
-            self.ops.add(self.module.types[slot].leaf_count()).map_err(|error| error.at(&origin))?;
-            let parameters = leaves(&self.module.types[slot]).into_iter();
+            let counted = self.expect_arrays([slot]).and_then(|()| self.ops.add(self.module.types[slot].leaf_count()));
+            counted.map_err(|error| error.at(&origin))?;
+            let parameters = self.module.types[slot].leaves().into_iter();
             self.bindings[slot] =
                 parameters.map(|shape| graph.add_parameter(shape.clone(), &origin)).collect::<Result<_>>()?;
         }
@@ -256,15 +260,22 @@ impl<'a> Importer<'a> {
         region.check_limits().map(|()| region)
     }
 
-    /// Checks that there is memory for the arrays in these slots, since one short name can stand for a million.
-    fn expect_arrays(&self, slots: impl Iterator<Item = Slot>) -> Result<()> {
-        let mut arrays = 0;
+    /// Checks that there is time and memory for the arrays in these slots, since one short name can stand for a million.
+    fn expect_arrays(&mut self, slots: impl IntoIterator<Item = Slot>) -> Result<()> {
+        let (mut arrays, earlier_uses) = (0, self.tuple_uses);
         for slot in slots {
+            self.tuple_uses += self.module.types[slot].tuple_elements();
             arrays += self.module.types[slot].leaf_count();
             if arrays > OPS {
                 return Err(limits::exceeded(format!("an op takes and gives more than {OPS} arrays")));
             }
         }
+        if self.tuple_uses > TUPLE_USES {
+            return Err(limits::exceeded(format!(
+                "the program's ops take and give more than {TUPLE_USES} tuple elements"
+            )));
+        }
+        self.ops.growth.add_bytes((self.tuple_uses - earlier_uses) * size_of::<ValueId>())?;
         limits::check_memory(arrays * 4 * size_of::<ArrayShape>(), "hold the arrays of an op")
     }
 
@@ -274,9 +285,11 @@ impl<'a> Importer<'a> {
 
     fn operation(&mut self, operation: &'a Operation<'a>, graph: &mut Graph) -> Result<()> {
         let origin = self.origin(operation.place);
-        let slots = operation.operands.iter().copied().chain(operation.results.clone());
+        // Taking a tuple apart would be quadratic if each step took all of it.
+        let taken = if operation.name == "stablehlo.get_tuple_element" { &[] } else { &operation.operands[..] };
+        let slots = taken.iter().copied().chain(operation.results.clone());
         self.expect_arrays(slots).map_err(|error| error.at(&origin))?;
-        let (operands, nodes, values) = (self.values(&operation.operands), graph.nodes().len(), graph.value_count());
+        let (operands, nodes, values) = (self.values(taken), graph.nodes().len(), graph.value_count());
         let mut site = Site { importer: self, graph, operation, attributes: &operation.attributes, operands, origin };
         let imported = import_op(&mut site, operation.name).and_then(|results| site.bind(&results));
         let (nodes, values) = (site.graph.nodes().len() - nodes, site.graph.value_count() - values);
@@ -293,11 +306,6 @@ impl<'a> Importer<'a> {
 
 fn users_line(origin: &Origin) -> Option<Arc<str>> {
     origin.label.clone().filter(|label| is_users_line(label))
-}
-
-/// [`Shape::leaves`], without allocating for an array.
-fn leaves(shape: &Shape) -> SmallVec<[&ArrayShape; 2]> {
-    shape.as_array().map_or_else(|| shape.leaves().into(), |array| SmallVec::from_slice(&[array]))
 }
 
 /// Whether a value is a constant or a splat.

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Importer, leaves};
+use super::Importer;
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Elementwise, Graph, Op, Region, ValueId, Values};
 use crate::limits::short_list;
 use crate::origin::Origin;
-use crate::stablehlo::syntax::{Attributes, Dense, Integer, Operation, Type};
-use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType, Shape};
+use crate::stablehlo::syntax::{Attributes, Dense, Integer, Operation, Type, ValueType};
+use crate::tensor::{ArrayShape, Axes, Dimensions, ElementType};
 
 pub struct Site<'s, 'a> {
     pub(super) importer: &'s mut Importer<'a>,
     pub graph: &'s mut Graph,
     pub operation: &'a Operation<'a>,
     pub attributes: &'a Attributes<'a>,
-    /// The arrays inside the operands.
+    /// The arrays inside the operands. `get_tuple_element` has none, and looks up those that it needs.
     pub operands: Values,
     pub origin: Origin,
 }
@@ -29,7 +29,7 @@ impl<'a> Site<'_, 'a> {
         self.operands[..].try_into().map_err(wrong)
     }
 
-    pub fn operand_types(&self) -> impl Iterator<Item = &'a Shape> + use<'a> {
+    pub fn operand_types(&self) -> impl Iterator<Item = &'a ValueType> + use<'a> {
         let types = &self.importer.module.types;
         self.operation.operands.iter().map(|&slot| &*types[slot])
     }
@@ -40,7 +40,7 @@ impl<'a> Site<'_, 'a> {
 
     /// The arrays inside the declared results.
     pub fn result_leaves(&self) -> SmallVec<[&'a ArrayShape; 2]> {
-        self.result_types().iter().flat_map(|result| leaves(result)).collect()
+        self.result_types().iter().flat_map(|result| result.leaves()).collect()
     }
 
     pub fn result_shapes(&self) -> Vec<ArrayShape> {
@@ -84,6 +84,7 @@ impl<'a> Site<'_, 'a> {
     /// The op's regions, and the further operands that they all take.
     pub fn regions(&mut self) -> Result<(Vec<Region>, Values)> {
         let blocks = &self.operation.regions;
+        self.importer.expect_arrays(blocks.iter().flat_map(|block| &block.captures).copied())?;
         let captures = self.importer.captures(blocks, self.graph);
         let regions = blocks.iter().map(|block| self.importer.region(block, self.graph, &captures));
         Ok((regions.collect::<Result<_>>()?, captures))

@@ -33,7 +33,16 @@ pub fn check_printable(program: &Program, attachments: bool) -> Result<()> {
         _ => BYTES_PER_OP,
     };
     let nodes = program.graph.with_nested().into_iter().flat_map(Graph::nodes);
-    limits::check_memory(nodes.map(|(_, node)| bytes(&node.op)).sum(), "print the program")
+    let shapes =
+        program.signature.parameters.iter().map(|parameter| &parameter.shape).chain([&program.signature.result]);
+    let tuples = shapes.map(|shape| BYTES_PER_OP * spelt_elements(shape));
+    limits::check_memory(nodes.map(|(_, node)| bytes(&node.op)).chain(tuples).sum(), "print the program")
+}
+
+/// The elements of a tuple, each counted for every tuple around it, whose type spells it out again.
+fn spelt_elements(shape: &Shape) -> usize {
+    let Shape::Tuple(elements) = shape else { return 0 };
+    shape.tuple_elements() + elements.iter().map(spelt_elements).sum::<usize>()
 }
 
 /// Keeps each op's origin, and leaves large constants as they are.
@@ -156,7 +165,7 @@ impl Printer {
         const MOST_SPELT_OUT: usize = 16;
         let Shape::Tuple(elements) = shape else { return };
         elements.iter().for_each(|element| self.declare_aliases(element));
-        if elements.len() > MOST_SPELT_OUT && !self.aliases.contains_key(shape) {
+        if shape.tuple_elements() > MOST_SPELT_OUT && !self.aliases.contains_key(shape) {
             let alias = format!("!tuple{}", self.aliases.len());
             self.line(&format!("{alias} = {}", value_type(shape)));
             self.aliases.insert(shape.clone(), alias);

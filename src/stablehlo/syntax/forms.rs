@@ -4,9 +4,9 @@
 //! routine reads them, and a table gives their attributes the names that the generic form has.
 
 use super::lexer::{Token, unquote};
-use super::{Attributes, Block, Declared, Operation, Parser, Types};
+use super::{Attributes, Block, Declared, Operation, Parser, Types, ValueType};
 use crate::error::{Error, Result};
-use crate::tensor::{ArrayShape, Shape};
+use crate::tensor::ArrayShape;
 
 /// The generic name of an attribute that a short form calls `written`, or leaves unnamed if that is `None`.
 fn generic_name<'a>(operation: &Operation<'a>, written: Option<&'a str>) -> &'a str {
@@ -196,7 +196,7 @@ impl<'a> Parser<'a> {
     /// The block that `applies name` stands for.
     fn applied_reducer(&mut self, name: &'a str, scalar: ArrayShape, reduce: &Operation<'a>) -> Block<'a> {
         let (first, place) = (self.module.types.len(), reduce.place);
-        self.module.types.extend(std::iter::repeat_n(Shape::from(scalar).into(), 3));
+        self.module.types.extend(std::iter::repeat_n(ValueType::Array(scalar).into(), 3));
         let (operands, results) = ((first..first + 2).collect(), first + 2..first + 3);
         Block {
             parameter_attributes: Vec::new(),

@@ -35,16 +35,14 @@ pub fn dense(text: &str, shape: &ArrayShape) -> Result<Dense> {
     if stored.element_count() > text.len() {
         return Err(misfit(shape));
     }
-    let mut outcome = Ok(());
-    let tensor = Tensor::build(stored, |mut bytes| {
-        outcome = match tokens.next {
+    let tensor = Tensor::try_build(stored, |mut bytes| {
+        match tokens.next {
             Token::OpenBracket => lists(&mut tokens, shape, &mut bytes),
             Token::End => Ok(()),
             _ => element(&mut tokens, shape.element, &mut bytes),
-        }
-        .and_then(|()| if bytes.is_empty() { Ok(()) } else { Err(misfit(shape)) });
+        }?;
+        if bytes.is_empty() { Ok(()) } else { Err(misfit(shape)) }
     })?;
-    outcome?;
     tokens.expect(Token::End, "the end of the literal")?;
     Ok(if is_splat { Dense::Splat(tensor) } else { Dense::Elements(tensor) })
 }

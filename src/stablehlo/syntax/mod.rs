@@ -8,6 +8,7 @@ mod literal;
 mod location;
 mod tree;
 mod types;
+mod value_type;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,7 +22,9 @@ use lexer::{Token, Tokens};
 pub use literal::{Dense, element_bits, resource};
 pub use location::{Labels, is_users_line, plain_name};
 pub use tree::{Block, Module, Operation, Place, Slot};
-pub use types::{Type, Types, element_name};
+pub use types::element_name;
+use value_type::Tuples;
+pub use value_type::{Type, Types, ValueType};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::{self, OpCount};
@@ -34,6 +37,7 @@ pub fn parse<'a>(text: &'a str, file: Option<&str>) -> Result<Module<'a>> {
         lines: Lines { text, offset: 0, line: 1, line_start: 0 },
         module: Module { file: file.map(Arc::from), ..Module::default() },
         known_types: FxHashMap::default(),
+        tuples: Tuples::default(),
         names: FxHashMap::default(),
         scope: Scope::default(),
         depths: [0; _],
@@ -77,6 +81,7 @@ struct Parser<'a> {
     module: Module<'a>,
     /// By how they are spelt: tensor types, and aliases such as `!tuple`.
     known_types: FxHashMap<&'a str, Type>,
+    tuples: Tuples,
     /// The values in sight. `%r:2` names two.
     names: FxHashMap<&'a str, Range<Slot>>,
     scope: Scope<'a>,

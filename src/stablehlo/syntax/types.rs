@@ -3,17 +3,12 @@
 use std::num::IntErrorKind;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
 use super::lexer::{Token, excerpt};
+use super::value_type::{Type, Types, ValueType};
 use super::{Nesting, Parser};
 use crate::error::{Error, Result};
 use crate::limits::{self, ARRAY_BYTES, RANK, exceeded};
-use crate::tensor::{ArrayShape, Dimensions, ElementType, Shape};
-
-/// Shared, because a program spells the same few types thousands of times.
-pub type Type = Rc<Shape>;
-pub type Types = SmallVec<[Type; 2]>;
+use crate::tensor::{ArrayShape, Dimensions, ElementType};
 
 /// How MLIR spells an element type.
 pub fn element_name(element: ElementType) -> &'static str {
@@ -72,10 +67,10 @@ impl Parser<'_> {
             Token::TensorType => {
                 // The table's entry, the shape, and a size for each two characters.
                 self.ops.growth.add_bytes(128 + 4 * text.len())?;
-                self.known_types.entry(text).or_insert(Rc::new(tensor_type(text)?.into())).clone()
+                self.known_types.entry(text).or_insert(Rc::new(ValueType::Array(tensor_type(text)?))).clone()
             }
-            Token::Word if text == "!stablehlo.token" => Rc::new(Shape::Token),
-            Token::Word if text == "tuple" => return self.nested(Nesting::Tuples, Self::tuple).map(Rc::new),
+            Token::Word if text == "!stablehlo.token" => Rc::new(ValueType::Token),
+            Token::Word if text == "tuple" => return self.nested(Nesting::Tuples, Self::tuple),
             Token::Word => return Err(Error::unsupported(format!("the type {} is not supported", excerpt(text)))),
             _ => return Err(self.tokens.unexpected("a type")),
         };
@@ -84,22 +79,16 @@ impl Parser<'_> {
     }
 
     /// `tuple<A, B>`.
-    fn tuple(&mut self) -> Result<Shape> {
+    fn tuple(&mut self) -> Result<Type> {
         self.tokens.advance();
         self.tokens.expect_text("<")?;
-        let (mut elements, mut count) = (Vec::new(), 0);
+        let mut elements = Vec::new();
         self.list(Token::CloseAngle, |parser| {
-            let element = parser.one_type()?;
-            // An alias is short, however much is copied for it.
-            let inner = element.tuple_elements();
-            count += 1 + inner;
-            limits::check_tuple(count)?;
-            parser.ops.growth.add_entries(inner)?;
-            elements.push(Rc::unwrap_or_clone(element));
-            Ok(())
+            elements.push(parser.one_type()?);
+            limits::check_tuple(elements.len())
         })?;
-        let tuple = Shape::Tuple(elements);
-        tuple.check_limits().map(|()| tuple)
+        self.ops.growth.add_entries(4)?;
+        self.tuples.of(elements)
     }
 
     /// `A` or `(A, B {attributes}, C)`.
