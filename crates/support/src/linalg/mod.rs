@@ -212,19 +212,21 @@ impl<'a> Item<'a> {
             Algorithm::TriangularSolve { left_side, lower, unit_diagonal, transpose, conjugate } => {
                 let order = if left_side { rows } else { columns };
                 let mut matrix = self.matrix::<T>(order, order);
-                let mut sides = MatMut::from_row_major_slice_mut(self.copied(self.operand(count)), rows, columns);
+                let (mut source, mut sides) = (self.matrix(rows, columns), self.result_matrix(rows, columns));
                 // `X A = B` is `A^T X^T = B^T`, and an upper triangle read backwards is a lower one.
                 let transposed = transpose == left_side;
                 if !left_side {
-                    sides = sides.transpose_mut();
+                    (source, sides) = (source.transpose(), sides.transpose_mut());
                 }
                 if transposed {
                     matrix = matrix.transpose();
                 }
                 if lower == transposed {
-                    (matrix, sides) = (matrix.reverse_rows_and_cols(), sides.reverse_rows_mut());
+                    matrix = matrix.reverse_rows_and_cols();
+                    (source, sides) = (source.reverse_rows(), sides.reverse_rows_mut());
                 }
-                Lower { matrix, conj: if conjugate { Conj::Yes } else { Conj::No }, unit_diagonal }.solve(pool, sides);
+                let conj = if conjugate { Conj::Yes } else { Conj::No };
+                Lower { matrix, conj, unit_diagonal }.solve(pool, Some(source), sides);
             }
             Algorithm::TridiagonalSolve => {
                 let operands = [rows, rows, rows, count].map(|length| self.operand::<T>(length));

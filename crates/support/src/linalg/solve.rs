@@ -33,14 +33,17 @@ pub struct Lower<'a, T> {
 }
 
 impl<T: Scalar> Lower<'_, T> {
-    /// Replaces each column of `sides` by its solution.
-    pub fn solve(self, pool: &Pool, sides: MatMut<'_, T>) {
+    /// Replaces each column of `sides` by its solution, or by that of the column of `source` if there is one.
+    pub fn solve(self, pool: &Pool, source: Option<MatRef<'_, T>>, sides: MatMut<'_, T>) {
         let (sides, (order, count)) = (sides.rb(), sides.shape());
         // Each task reads the whole triangle, so a wide solve is split only into wide parts.
         let tasks = if order * order * count < 1 << 18 || count < 2 * BASE { 1 } else { (count / 256).max(1) * 2 };
         pool.run(tasks, &|task, _| {
+            let columns = piece(count, BASE, tasks, task);
             // SAFETY: the sides were borrowed exclusively, and each task has its own columns.
-            self.solve_halves(pool, unsafe { sides.get(.., piece(count, BASE, tasks, task)).const_cast() });
+            let mut own = unsafe { sides.get(.., columns.clone()).const_cast() };
+            source.inspect(|source| own.copy_from(source.get(.., columns)));
+            self.solve_halves(pool, own);
         });
     }
 
@@ -49,7 +52,11 @@ impl<T: Scalar> Lower<'_, T> {
             if sides.ncols() >= 16 {
                 sides = vectorised(
                     #[inline(always)]
-                    || self.substitute::<16>(sides),
+                    || {
+                        // Several vectors hide each other's latency, but pay only where they are loaded whole.
+                        let is_contiguous = sides.col_stride() == 1;
+                        self.substitute::<16>(if is_contiguous { self.substitute::<64>(sides) } else { sides })
+                    },
                 );
             }
             self.substitute::<1>(self.substitute::<4>(sides));
@@ -111,7 +118,11 @@ pub fn cholesky<T: Scalar>(pool: &Pool, mut matrix: MatMut<'_, T>) -> Result<(),
         let middle = half(order);
         let (mut first, _, mut below, mut second) = matrix.split_at_mut(middle, middle);
         cholesky(pool, first.rb_mut())?;
-        Lower { matrix: first.rb(), conj: Conj::Yes, unit_diagonal: false }.solve(pool, below.rb_mut().transpose_mut());
+        Lower { matrix: first.rb(), conj: Conj::Yes, unit_diagonal: false }.solve(
+            pool,
+            None,
+            below.rb_mut().transpose_mut(),
+        );
         subtract_square(pool, second.rb_mut(), below.rb());
         return cholesky(pool, second).map_err(|minor| middle + minor);
     }
@@ -186,7 +197,7 @@ impl<T: Scalar> Elimination<'_, T> {
         self.factor_columns(pool, start..middle, middle);
         let rest = MatMut::from_row_major_slice_mut(self.elements, rows, self.width).get_mut(start.., start..limit);
         let (first, mut right, below, second) = rest.split_at_mut(middle - start, middle - start);
-        Lower { matrix: first.into_const(), conj: Conj::No, unit_diagonal: true }.solve(pool, right.rb_mut());
+        Lower { matrix: first.into_const(), conj: Conj::No, unit_diagonal: true }.solve(pool, None, right.rb_mut());
         multiply(pool, second, Accum::Add, -T::ONE, (below.rb(), Conj::No), (right.rb(), Conj::No));
         self.factor_columns(pool, middle..end, limit);
     }
