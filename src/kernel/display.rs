@@ -63,6 +63,7 @@ impl Function {
             Inst::Special(Special::Significand(_)) => format!("significand {operands}"),
             Inst::Special(Special::RsqrtEstimate(_)) => format!("rsqrt_estimate {operands}"),
             Inst::Extract(_, lane) => format!("extract {operands}, lane {lane}"),
+            Inst::Confine(_, bounds) => format!("confine {operands}, {}", name(bounds)),
             Inst::Insert(_, lane, _) => format!("insert {operands}, lane {lane}"),
             Inst::Load(memory) => format!("load {}", self.show_memory(memory)),
             Inst::Store(memory, value) => format!("store {}, {}", self.show(value), self.show_memory(memory)),

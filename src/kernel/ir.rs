@@ -153,6 +153,8 @@ pub enum Inst {
     },
     /// An integer lane as an index, sign-extended.
     Extract(Value, u8),
+    /// Only the scalar unit has it.
+    Confine(Value, Bounds),
     /// Integer data with one lane replaced by the low bits of an index.
     Insert(Value, u8, Value),
     /// Lanes that are not read are zero. An index is read with [`Access::Uniform`].
@@ -167,6 +169,17 @@ pub enum Inst {
     FunctionAddress(FunctionId),
     /// Calls with the platform's C convention. All arguments are indices, and so is the result.
     Call(Callee, Box<[Value]>),
+}
+
+/// How an index that is seldom outside `0..=high` is brought there. That takes a branch, so what uses the index need not
+/// wait for the test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bounds {
+    /// First, this is added to a negative index.
+    pub wrap: u32,
+    pub high: u32,
+    /// Whether one that is still negative becomes `high`, and not 0.
+    pub negative_is_high: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -424,7 +437,7 @@ impl Inst {
             | Self::Stack(_)
             | Self::Table(_)
             | Self::FunctionAddress(_) => {}
-            Self::Unary(_, a) | Self::Convert(_, a) | Self::Extract(a, _) => visit(a),
+            Self::Unary(_, a) | Self::Convert(_, a) | Self::Extract(a, _) | Self::Confine(a, _) => visit(a),
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Shuffle(a, b, _) | Self::Insert(a, _, b) => {
                 [a, b].into_iter().for_each(visit);
             }

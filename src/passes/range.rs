@@ -101,6 +101,20 @@ impl Rewriter {
         range.filter(|range| range.within(any)).unwrap_or(any)
     }
 
+    /// The positive `n`, if a select of these operands is `if x < 0 { x + n } else { x }`.
+    pub fn wrapped_if_negative(&self, operands: &[ValueId]) -> Option<i128> {
+        let (test, sum) = (elementwise(&self.graph, operands[0])?, elementwise(&self.graph, operands[1])?);
+        let (
+            (Elementwise::Compare { direction: Direction::Lt, .. }, &[tested, zero]),
+            (Elementwise::Binary(BinaryOp::Add), &[base, length]),
+        ) = (test, sum)
+        else {
+            return None;
+        };
+        let is_wrap = [tested, base] == [operands[2]; 2] && self.range(zero).only() == Some(0);
+        self.range(length).only().filter(|&length| is_wrap && length > 0)
+    }
+
     fn elementwise_range(&self, op: Elementwise, operands: &[ValueId], element: ElementType) -> Option<Range> {
         let range = |number: usize| self.range(operands[number]);
         match op {
@@ -109,7 +123,13 @@ impl Rewriter {
             Elementwise::Compare { direction, .. } => {
                 compare(direction, range(0), range(1)).map(|holds| Range::point(holds.into()))
             }
-            Elementwise::Select => Some(range(1).union(range(2))),
+            Elementwise::Select => Some(match self.wrapped_if_negative(operands) {
+                Some(length) => {
+                    let Range { low, high } = range(2);
+                    Range::new(low.max(0), high).union(Range::new(low + length, high.min(-1) + length))
+                }
+                None => range(1).union(range(2)),
+            }),
             Elementwise::Clamp => Some(range(0).corners(range(1), i128::max).corners(range(2), i128::min)),
             Elementwise::Convert(_) | Elementwise::Bitcast(_) => Some(range(0)),
             Elementwise::ReducePrecision { .. } => None,

@@ -7,6 +7,7 @@ use super::expr::{BufferId, FUNCTION_COST, Place};
 use super::fuse::{self, Stage};
 use super::holders::Holders;
 use super::nest::{Nest, Role};
+use super::repack::Repacked;
 use super::stages::{self, Bindings, Form};
 use super::steps::{Buffers, Home, Step, Takeover, Work, distinct, is_small, is_small_box};
 use super::{Options, axes, histogram, materialize, order, products, routines, tile};
@@ -41,6 +42,7 @@ struct Scope<'a> {
     graph: &'a Graph,
     holders: Holders,
     bindings: Bindings,
+    repacked: Repacked,
 }
 
 pub struct Body {
@@ -74,7 +76,8 @@ impl Planner {
             .flat_map(|(_, node)| &node.operands)
             .chain(&graph.results)
             .for_each(|&value| is_used[value] = true);
-        let mut scope = Scope { graph, holders, bindings: Bindings::with_capacity(graph.value_count()) };
+        let bindings = Bindings::with_capacity(graph.value_count());
+        let mut scope = Scope { graph, holders, bindings, repacked: Repacked::default() };
         scope.bind(&graph.parameters, parameters.iter().copied());
 
         let mut stages = Vec::new();
@@ -96,7 +99,7 @@ impl Planner {
                     check_terms(graph, node)?;
                     scope.bind(&node.results, graph.shapes(&node.results).map(|shape| self.buffers.add(shape.clone())));
                     let nest = stages::nest_for(graph, &scope.bindings, node, is_used[node.results[0]]);
-                    self.add_nest(&scope, node, nest, &mut stages)?;
+                    self.add_nest(&mut scope, node, nest, &mut stages)?;
                 }
                 _ => {}
             }
@@ -120,7 +123,7 @@ impl Planner {
         limits::check_memory(bytes, "compile the program")
     }
 
-    fn add_nest(&mut self, scope: &Scope, node: &Node, nest: Nest, stages: &mut Vec<Stage>) -> Result<()> {
+    fn add_nest(&mut self, scope: &mut Scope, node: &Node, nest: Nest, stages: &mut Vec<Stage>) -> Result<()> {
         let graph = scope.graph;
         let in_place =
             matches!(node.op, Op::DynamicUpdateSlice | Op::Scatter { .. }) && stages::form(graph, node) == Form::Nest;
@@ -148,7 +151,7 @@ impl Planner {
             stages.push(Stage::Step(call));
         } else {
             let mut nest = axes::order_reduced(axes::split_divided(nest));
-            for copy in self.repack(&mut nest)? {
+            for copy in self.repack(&mut nest, &mut scope.repacked)? {
                 self.add_repacking(copy, stages);
             }
             stages.push(Stage::Nest(nest));

@@ -47,7 +47,9 @@ pub fn cut(members: &[Member], is_private: &dyn Fn(BufferId) -> bool, buffers: &
     let tile = tile_extent(extent, wanted, granule, outer.iter().product());
     let tiles = outer.iter().product::<i64>() * ((extent + tile - 1) / tile);
     let most_tiles = if members.iter().any(Member::sums_across_rows) { SUMMED_TILE_LIMIT } else { tiles };
-    Kernel::new(rows, tile, ((tiles as f32 / tasks).ceil() as i64).min(most_tiles))
+    let tiles_per_task = ((tiles as f32 / tasks).ceil() as i64).min(most_tiles);
+    let is_uneven = tiles_per_task > 1 && matches!((tiles + tiles_per_task - 1) / tiles_per_task, 3 | 5);
+    Kernel::new(rows, tile, tiles_per_task - i64::from(is_uneven))
 }
 
 fn most_tasks(members: &[Member]) -> f32 {
@@ -82,8 +84,10 @@ fn granule(members: &[Member], rows: &[i64], is_long: bool) -> i64 {
             |place: &Place| place.offset.stride(rows[last]) == 1 && nest.exprs.axes_in(&place.offset).count_ones() > 1;
         columns.map_or_else(|| nest.reads().any(walks_row), |columns| columns == rows[last])
     };
-    let has_vectors =
-        heaviest.is_some_and(|member| member.nest.points() < 16.0 * row_count) || members.iter().any(runs_along);
+    // Whole vectors for a slight part of the work are not worth leaving the threads too few tiles.
+    let least_work = if row_count < 64.0 { heaviest.map_or(0.0, Member::work) / 16.0 } else { 0.0 };
+    let has_vectors = heaviest.is_some_and(|member| member.nest.points() < 16.0 * row_count)
+        || members.iter().any(|member| member.work() >= least_work && runs_along(member));
     let vectors = match (has_vectors, is_long) {
         (true, _) => (rows[last] / 32 * 16).clamp(16, 64),
         (false, true) => 16,
@@ -131,5 +135,6 @@ fn tile_extent(extent: i64, wanted: f32, granule: i64, times: i64) -> i64 {
     let tiles = (extent + granules * granule - 1) / (granules * granule);
     let tiles = tiles + i64::from(!shares_out(tiles));
     let even_share = ((extent + tiles - 1) / tiles + granule - 1) / granule * granule;
-    divisor.unwrap_or(even_share).min(extent)
+    let is_uneven = even_share > granule && !shares_out((extent + even_share - 1) / even_share);
+    divisor.unwrap_or(even_share - if is_uneven { granule } else { 0 }).min(extent)
 }

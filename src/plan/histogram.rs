@@ -26,7 +26,8 @@ pub fn in_copies(
     let (op, result) = (commutative_op(combine)?, &nest.stores[0].0);
     let is_exact = !result.element.is_float() || matches!(op, BinaryOp::Minimum | BinaryOp::Maximum);
     let first = nest.axes.first().filter(|axis| is_exact && axis.role == Role::Sequential)?;
-    let member = Some(Member::new(nest.clone(), buffers, options)).filter(|member| member.rows.is_empty())?;
+    let has_few_rows = |member: &Member| member.rows.iter().map(|&row| nest.axes[row].extent).product::<i64>() <= 16;
+    let member = Some(Member::new(nest.clone(), buffers, options)).filter(has_few_rows)?;
     let elements = buffers[result.buffer].shape.element_count();
     let affordable = (member.work() / options.parallel_work()).min(member.work() / (32.0 * elements as f32));
     let wanted = affordable.min(TASK_LIMIT).log2().floor().exp2() as i64;

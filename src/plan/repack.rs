@@ -1,10 +1,13 @@
 //! Copies an operand that a nest reads many times into the layout that suits the nest's vectors.
 //!
-//! A constant is copied once for all calls, so it is worth packing even for a nest that reads it once.
+//! A constant is copied once for all calls, so it is worth packing even for a nest that reads it once. The nests of one
+//! graph share their copies of anything else.
+
+use rustc_hash::FxHashMap;
 
 use super::axes::split_divided;
 use super::body::Planner;
-use super::expr::Place;
+use super::expr::{BufferId, Place};
 use super::index::Index;
 use super::nest::{Nest, Rewrite, Role};
 use super::steps::Home;
@@ -16,9 +19,12 @@ use crate::tensor::{Packing, Tensor};
 /// What copying an element costs, in loads.
 const COPY_COST: f32 = 16.0;
 
+/// The copy that holds each buffer in each order.
+pub type Repacked = FxHashMap<(BufferId, Packing), BufferId>;
+
 impl Planner {
     /// The nests that make the copies. `nest` then reads those, and the packed forms of its constants.
-    pub fn repack(&mut self, nest: &mut Nest) -> Result<Vec<Nest>> {
+    pub fn repack(&mut self, nest: &mut Nest, repacked: &mut Repacked) -> Result<Vec<Nest>> {
         let cost_per_read = |place: &Place| match self.packable_constant(nest, place) {
             Some(_) => Some(0.0),
             None => repackable_reuse(nest, place).map(|reuse| COPY_COST / reuse),
@@ -56,9 +62,13 @@ impl Planner {
             let (buffer, cached_tiles) = match self.packable_constant(nest, place) {
                 Some(constant) => (self.constant(&Constant(constant.packed(packing.merged())?)), 4.0),
                 None => {
-                    let buffer = self.buffers.add(packing.shape());
-                    copies.push(layout.copy(nest, place, Place { buffer, ..place.clone() }));
-                    (buffer, 16.0)
+                    let shape = packing.shape();
+                    let buffer = repacked.entry((place.buffer, packing.merged())).or_insert_with(|| {
+                        let buffer = self.buffers.add(shape);
+                        copies.push(layout.copy(nest, place, Place { buffer, ..place.clone() }));
+                        buffer
+                    });
+                    (*buffer, 16.0)
                 }
             };
             let is_large = self.buffers.bytes(buffer) as f32 > cached_tiles * self.options.tile_bytes();

@@ -56,6 +56,13 @@ impl Member {
             && rereads_long_rows(&nest, row, last, options)
         {
             rows.retain(|&axis| axis != row);
+        } else if let [first, _, ..] = rows[..]
+            && nest.folds.is_empty()
+            && nest.axes[first].extent < 32
+            && nest.reads().any(|place| place.offset.stride(first) == 1 && nest.moves_along(place, rows[1]))
+        {
+            // A short axis that is being transposed is never cut, so a later one must be.
+            rows.remove(0);
         }
         Self { nest, rows, columns }
     }

@@ -18,7 +18,7 @@ pub(crate) type Walk = (usize, isize);
 ///
 /// The copy's axes are the `outer` walks, the panels, the `inner` walks, and the `width` columns of one panel. The last
 /// panel is filled up with zeros.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Packing {
     pub element: ElementType,
     pub start: usize,

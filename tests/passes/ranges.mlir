@@ -71,3 +71,30 @@ func.func @main() -> (tensor<100xi64>) {
 // %2 = stablehlo.iota dim = 0 : tensor<100xi64>
 // %3 = stablehlo.multiply %2, %1 : tensor<100xi64>
 // return %3 : tensor<100xi64>
+// -----
+// A remainder that rounds down is never negative, and by a power of two it is the low bits.
+func.func @main(%x: tensor<i32>) -> (tensor<i32>, tensor<i1>, tensor<i32>) {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %eight = stablehlo.constant dense<8> : tensor<i32>
+  %nine = stablehlo.constant dense<9> : tensor<i32>
+  %0 = stablehlo.remainder %x, %eight : tensor<i32>
+  %1 = stablehlo.compare LT, %0, %zero : (tensor<i32>, tensor<i32>) -> tensor<i1>
+  %2 = stablehlo.add %0, %eight : tensor<i32>
+  %3 = stablehlo.select %1, %2, %0 : tensor<i1>, tensor<i32>
+  %4 = stablehlo.add %0, %nine : tensor<i32>
+  %5 = stablehlo.select %1, %4, %0 : tensor<i1>, tensor<i32>
+  %6 = stablehlo.compare LT, %5, %zero : (tensor<i32>, tensor<i32>) -> tensor<i1>
+  return %3, %6, %5 : tensor<i32>, tensor<i1>, tensor<i32>
+}
+// expect:
+// %0 = stablehlo.constant dense<0> : tensor<i32>
+// %1 = stablehlo.constant dense<8> : tensor<i32>
+// %2 = stablehlo.constant dense<9> : tensor<i32>
+// %3 = stablehlo.remainder %arg0, %1 : tensor<i32>
+// %4 = stablehlo.compare LT, %3, %0 : (tensor<i32>, tensor<i32>) -> tensor<i1>
+// %5 = stablehlo.constant dense<7> : tensor<i32>
+// %6 = stablehlo.and %arg0, %5 : tensor<i32>
+// %7 = stablehlo.add %3, %2 : tensor<i32>
+// %8 = stablehlo.select %4, %7, %3 : (tensor<i1>, tensor<i32>, tensor<i32>) -> tensor<i32>
+// %9 = stablehlo.constant dense<false> : tensor<i1>
+// return %6, %9, %8 : tensor<i32>, tensor<i1>, tensor<i32>

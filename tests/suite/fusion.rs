@@ -80,6 +80,46 @@ fn a_loop_repacks_its_weights_once() {
 }
 
 #[test]
+fn products_share_a_repacked_operand() {
+    let twice = computation([&[64, 96], &[96, 96]], |[x, weights]| x.dot(weights.t()).tanh().dot(weights.t()));
+    assert_eq!(explain(&twice, Stage::Fusions).matches("repack").count(), 1);
+}
+
+#[test]
+fn a_concatenation_is_stored_before_a_product_reads_it() {
+    let product = computation([&[900, 56], &[900, 40], &[96, 13]], |[x, y, weights]| {
+        x.builder().concatenate([x, y], 1).dot(weights)
+    });
+    let fusions = explain(&product, Stage::Fusions);
+    assert!(!fusions.split_once("reducing").unwrap().1.contains(" else "), "{fusions}");
+}
+
+#[test]
+fn padded_rows_that_are_cut_elsewhere_need_no_division() {
+    let shifted = computation([&[40, 80]], |[x]| {
+        x.pad(0, [(0, 0), (1, 0)]).reshape([81, 40]).slice(ndarray::s![1.., ..]).reshape([40, 80]).exp()
+    });
+    let fusions = explain(&shifted, Stage::Fusions);
+    assert!(!fusions.contains(" % "), "{fusions}");
+}
+
+#[test]
+fn a_scatter_of_single_elements_leaves_its_arithmetic_to_vectors() {
+    let deposited = computation([&[500], &[9000]], |[bins, x]| {
+        let at = (x * x).floor().convert(tensorlift::ElementType::I32);
+        x.builder().scatter(bins, at, x.abs() * x, &crate::ops::indexing::rows(1), |old, new| old + new)
+    });
+    let fusions = explain(&deposited, Stage::Fusions);
+    assert!(!fusions.split_once("in order").unwrap().1.contains("multiply"), "{fusions}");
+}
+
+#[test]
+fn a_transpose_of_few_columns_is_shared_among_threads() {
+    let fusions = explain(&computation([&[90_000, 5]], |[x]| x.t()), Stage::Fusions);
+    assert!(fusions.contains("rows [90000]"), "{fusions}");
+}
+
+#[test]
 fn a_batch_of_small_solves_calls_no_library() {
     let solved = computation([&[1000, 3, 3]], |[x]| x.cholesky(true).0);
     assert!(!explain(&solved, Stage::Fusions).contains("library call"));

@@ -1,5 +1,6 @@
 //! Walks a function's blocks, and translates its branches and calls.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder, StackSlotData, StackSlotKind, types};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 use super::values::{Form, Translator};
 use super::{FUNCTIONS, TABLES};
 use crate::codegen::Machine;
-use crate::kernel::ir::{BlockId, Callee, Function, FunctionId, Inst, Terminator, Type, Value};
+use crate::kernel::ir::{BlockId, Bounds, Callee, Function, FunctionId, Inst, Terminator, Type, Value};
 
 /// Fills the empty function `into`, and returns the tables that it refers to.
 pub fn translate(id: FunctionId, source: &Function, machine: &Machine, into: &mut ir::Function) -> Vec<&'static [u32]> {
@@ -89,6 +90,7 @@ impl Translator<'_> {
             Inst::Shuffle(x, y, ref lanes) => self.shuffle(x, y, lanes),
             Inst::Special(_) | Inst::Prefetch(_) => unreachable!("only a leaf has {inst:?}"),
             Inst::Extract(x, lane) => self.extract(x, lane),
+            Inst::Confine(x, bounds) => self.confine(x, bounds),
             Inst::Insert(x, lane, index) => self.insert(x, lane, index),
             Inst::Load(ref memory) => self.load(memory, ty),
             Inst::Store(ref memory, x) => {
@@ -109,6 +111,27 @@ impl Translator<'_> {
             Inst::FunctionAddress(id) => self.address_of(FUNCTIONS, id.as_u32()),
             Inst::Call(callee, ref arguments) => self.call(callee, arguments),
         })
+    }
+
+    fn confine(&mut self, index: Value, Bounds { wrap, high, negative_is_high }: Bounds) -> ir::Value {
+        let (index, outside, onward) = (self.at_home(index), self.b.create_block(), self.b.create_block());
+        let is_outside = self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, index, i64::from(high));
+        self.b.ins().brif(is_outside, outside, &[], onward, &[index.into()]);
+
+        self.b.switch_to_block(outside);
+        self.b.set_cold_block(outside);
+        let is_negative = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, index, 0);
+        let wrapped = self.b.ins().iadd_imm_u(index, i64::from(wrap));
+        let mut confined = self.b.ins().select(is_negative, wrapped, index);
+        let [low, high] = [0, high].map(|bound| self.b.ins().iconst(types::I64, i64::from(bound)));
+        if !negative_is_high {
+            confined = self.b.ins().smax(confined, low);
+        }
+        confined = self.b.ins().umin(confined, high);
+        self.b.ins().jump(onward, &[confined.into()]);
+
+        self.b.switch_to_block(onward);
+        self.b.append_block_param(onward, types::I64)
     }
 
     fn call(&mut self, callee: Callee, arguments: &[Value]) -> ir::Value {

@@ -39,6 +39,7 @@ pub fn has(function: &Function, target: Target, inst: &Inst, ty: Type) -> bool {
         },
         Inst::Special(_) | Inst::Prefetch(_) => false,
         Inst::Packed { .. } => !scalar,
+        Inst::Confine(..) => function.unit == Unit::Scalar,
         Inst::Fma(..) => target.fma,
         Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) | Inst::Compare(..) | Inst::Select(..) => true,
         Inst::Shuffle(..) | Inst::Extract(..) | Inst::Insert(..) => true,

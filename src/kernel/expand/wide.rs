@@ -41,6 +41,6 @@ pub fn has(function: &Function, target: Target, inst: &Inst, ty: Type) -> bool {
         Inst::Packed { .. } | Inst::Stack(_) | Inst::Table(_) | Inst::Prefetch(_) => true,
         Inst::Special(Special::Permute { low, high, .. }) => avx512 || (low == high && function.lanes == 8),
         Inst::Special(_) => avx512,
-        Inst::FunctionAddress(_) | Inst::Call(..) => false,
+        Inst::Confine(..) | Inst::FunctionAddress(_) | Inst::Call(..) => false,
     }
 }

@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::point::{Emitter, Point, Verdict};
 use crate::ir::BinaryOp;
 use crate::kernel::builder::Builder;
-use crate::kernel::ir::{Access, Address, Binary, Condition, Conversion, Inst, Memory, Type, Value, Width};
+use crate::kernel::ir::{
+    Access, Address, Binary, Bounds, Condition, Conversion, Inst, Memory, Type, Unit, Value, Width,
+};
 use crate::plan::expr::{Expr, Place};
 use crate::plan::index::{Atom, ExprId, Index, Negative, Var};
 use crate::tensor::{ElementKind, ElementType};
@@ -224,7 +226,13 @@ impl Emitter<'_> {
 
     /// Clamps an index, or integer data, that holds a number of type `element`.
     fn clamp(&mut self, value: Value, element: ElementType, high: i64, negative: Negative) -> Value {
-        if element.kind() != ElementKind::Signed || negative == Negative::High {
+        let negative_is_high = element.kind() != ElementKind::Signed || negative == Negative::High;
+        let is_in_scalar_loop = self.b.function().unit == Unit::Scalar && self.b.depth(value) > 0;
+        if let (Ok(high), Type::Index, true) = (u32::try_from(high), self.b.type_of(value), is_in_scalar_loop) {
+            let (value, wrap) = counted_from_end(self.b, value).unwrap_or((value, 0));
+            return self.b.pure(Inst::Confine(value, Bounds { wrap, high, negative_is_high }), Type::Index);
+        }
+        if negative_is_high {
             return self.b.binary_with(Binary::MinUnsigned, value, high);
         }
         let raised = self.b.binary_with(Binary::Max, value, 0);
@@ -273,6 +281,25 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+/// The `i` and the `n` of an index that is `if i < 0 { i + n } else { i }`, as NumPy's are.
+fn counted_from_end(b: &mut Builder, index: Value) -> Option<(Value, u32)> {
+    let function = b.function();
+    let Inst::Extract(data, 0) = *function.inst(index) else { return None };
+    let Inst::Select(is_negative, wrapped, plain) = *function.inst(data) else { return None };
+    let (&Inst::Compare(Condition::Lt, tested, zero), &Inst::Binary(Binary::Add, base, length)) =
+        (function.inst(is_negative), function.inst(wrapped))
+    else {
+        return None;
+    };
+    let length = i32::try_from(function.constant(length)?).ok()?;
+    // A remainder that rounds down looks the same, but its sign cannot be predicted.
+    let is_remainder =
+        matches!(*function.inst(plain), Inst::Binary(Binary::Subtract, _, y) if function.constant(y).is_none());
+    let is_wrap = [tested, base] == [plain; 2] && function.constant(zero) == Some(0);
+    (is_wrap && !is_remainder && b.depth(plain) <= b.depth(index))
+        .then(|| (b.pure(Inst::Extract(plain, 0), Type::Index), length as u32))
 }
 
 /// A dividend made non-negative by adding a multiple of the divisor, and that multiple.

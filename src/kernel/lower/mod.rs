@@ -12,5 +12,6 @@ mod prefetch;
 mod schedule;
 mod stores;
 mod tiles;
+mod words;
 
 pub use entry::lower;

@@ -5,6 +5,7 @@ use cranelift_entity::SecondaryMap;
 use super::indices::{divide_index, is_huge};
 use super::point::{Emitter, Storage};
 use super::schedule::{Segment, are_worth_splitting_at, breakpoint, segments};
+use super::words::reading_words;
 use crate::ir::Op;
 use crate::kernel::builder::{Builder, Values};
 use crate::kernel::element;
@@ -26,7 +27,7 @@ struct Variant {
 
 /// The function, and the buffers whose addresses it takes.
 pub fn lower_kernel(kernel: &Kernel, buffers: &Buffers, target: Target) -> (Function, Vec<BufferId>) {
-    let arranged = |bits| variants(kernel, target.vector.lanes(bits) as i64);
+    let arranged = |bits| variants(kernel, buffers, target.vector.lanes(bits) as i64);
     let mut bits = kernel.nests.iter().map(|(nest, _)| data_bits(nest, None)).fold(32, u32::max);
     let mut variants = arranged(bits);
     let nests = || variants.iter().flat_map(|variant| &variant.nests);
@@ -119,7 +120,7 @@ impl Task<'_> {
 }
 
 /// The last tile may be short, and a tile in which a test of the row changes may get code of its own.
-fn variants(kernel: &Kernel, lanes: i64) -> Vec<Variant> {
+fn variants(kernel: &Kernel, buffers: &Buffers, lanes: i64) -> Vec<Variant> {
     let cost: f32 = kernel.nests.iter().map(|(nest, _)| nest.cost()).sum();
     let along_row = |(nest, tile_axis): &(Nest, Option<usize>)| {
         let tile_start = Index::var(Var::Tile, kernel.tiles_per_row()) * kernel.tile;
@@ -150,7 +151,8 @@ fn variants(kernel: &Kernel, lanes: i64) -> Vec<Variant> {
                 Var::Axis(axis) if Some(axis.into()) == *tile_axis => Some(Index::var(var, length)),
                 _ => None,
             };
-            vectorize::arrange(if is_only { nest.clone() } else { nest.rewritten(axes, &narrowed) }, lanes)
+            let nest = if is_only { nest.clone() } else { nest.rewritten(axes, &narrowed) };
+            vectorize::arrange(reading_words(&nest, buffers).unwrap_or(nest), lanes)
         });
         Variant { first_tile, nests: nests.collect() }
     };

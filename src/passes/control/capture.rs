@@ -9,13 +9,16 @@ use crate::error::Result;
 use crate::ir::{Op, Region, ValueId, Values};
 use crate::passes::rewriter::{Rewriter, operations};
 use crate::passes::shorthand::is_view;
-use crate::tensor::{Dimensions, pick, same_long_axes, sorting_order};
+use crate::tensor::{Axes, Dimensions, pick, same_long_axes, sorting_order};
 
 /// The longest chain of views that a region repeats.
 const MAX_VIEWS: usize = 4;
 
 /// A run of fewer neighbouring elements fills little of a vector.
 const SHORT_RUN: usize = 8;
+
+/// How many columns may lie side by side for one of them to be cheap to read.
+const FEW_COLUMNS: usize = 4;
 
 /// Which graph a value is in.
 #[derive(Clone, Copy)]
@@ -65,10 +68,12 @@ impl Inner {
                 let mut sources: SmallVec<[_; 4]> = node.operands.iter().map(|operand| places[operand]).collect();
                 if let (Op::DynamicSlice(sizes), Some(Place::Outer(array))) = (&node.op, sources.first_mut())
                     && self.trips.saturating_mul(sizes.iter().product()) >= outer.shape(*array).element_count() / 2
-                    && outer.has_scattered_slices(*array, sizes)
+                    && let Some(order) = outer.order_for_slices(*array, sizes)
                 {
-                    outer.origin.clone_from(&outer.graph.producer(*array).origin);
-                    *array = outer.emit_one(Op::Barrier, &[*array])?;
+                    outer.origin.clone_from(&node.origin);
+                    let arranged = outer.transpose(*array, &order)?;
+                    let stored = outer.emit_one(Op::Barrier, &[arranged])?;
+                    *array = outer.transpose(stored, &sorting_order(&order))?;
                 }
                 let operands = sources.into_iter().map(|source| self.import(outer, source));
                 let operands = operands.collect::<Result<Values>>()?;
@@ -136,8 +141,14 @@ impl Rewriter {
         operands.iter().any(|&operand| self.is_free_to_remake(operand) || !seen.insert(operand))
     }
 
-    /// Whether a slice of a transposed array lies in many short runs. Transposing it once, in blocks, is then faster.
-    fn has_scattered_slices(&self, mut array: ValueId, sizes: &[usize]) -> bool {
+    /// The order of axes in which a slice is contiguous, if it now lies in many short runs. Transposing the array
+    /// once, in blocks, is then faster.
+    fn order_for_slices(&self, mut array: ValueId, sizes: &[usize]) -> Option<Axes> {
+        let is_whole: Axes =
+            sizes.iter().zip(&self.shape(array).dimensions).map(|(a, b)| usize::from(a == b)).collect();
+        let is_section = sizes.iter().zip(&is_whole).all(|(&size, &is_whole)| size == 1 || is_whole == 1);
+        let may_reorder = is_section && !self.context.keeps_derivatives;
+        let order = if may_reorder { sorting_order(&is_whole) } else { (0..sizes.len()).collect() };
         let (mut sizes, mut is_transposed) = (Dimensions::from_slice(sizes), false);
         for _ in 0..MAX_VIEWS {
             array = match self.source(array) {
@@ -152,7 +163,9 @@ impl Rewriter {
         }
         let cut = sizes.iter().zip(&self.shape(array).dimensions).rposition(|(size, whole)| size != whole).unwrap_or(0);
         let [runs, length] = [&sizes[..cut], &sizes[cut..]].map(|sizes| sizes.iter().product::<usize>());
-        is_transposed && runs > SMALL_ELEMENTS && length < SHORT_RUN && !is_view(self.source(array).0)
+        let is_scattered = runs > SMALL_ELEMENTS && length < SHORT_RUN && !is_view(self.source(array).0);
+        let is_sparse = self.shape(array).dimensions.get(cut) > Some(&FEW_COLUMNS);
+        (is_scattered && (is_transposed || may_reorder && is_sparse)).then_some(order)
     }
 
     fn is_free_to_remake(&self, value: ValueId) -> bool {

@@ -140,6 +140,15 @@ impl Rewriter {
         if self.element(on_false) == ElementType::Pred && self.range(on_false).only() == Some(0) {
             return self.binary(BinaryOp::And, predicate, on_true).map(Some);
         }
+        // A remainder that rounds down is the low bits, if the divisor is a power of two.
+        if let Some((Elementwise::Binary(BinaryOp::Remainder), &[dividend, divisor])) =
+            elementwise(&self.graph, on_false)
+            && let Some(length) = self.wrapped_if_negative(&[predicate, on_true, on_false])
+            && self.range(divisor).only() == Some(length)
+            && length.count_ones() == 1
+        {
+            return self.formula([dividend], |[dividend]| dividend & (length - 1)).map(Some);
+        }
         // An inner select on the same predicate is already decided.
         let decided = |value, side: usize| match elementwise(&self.graph, value) {
             Some((Elementwise::Select, operands)) if operands[0] == predicate => operands[side],

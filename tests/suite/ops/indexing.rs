@@ -10,11 +10,14 @@ use super::runner::{Runner, on_every_backend};
 on_every_backend!(
     dynamic_slices_clamp_their_starts,
     starts_of_every_integer_type_clamp_without_wrapping,
+    a_loop_counts_negative_starts_from_the_end_and_then_clamps_them,
+    a_loop_reads_the_columns_of_an_array_in_any_order,
     dynamic_update_leaves_its_operand_for_other_uses,
     gather_takes_every_arrangement_of_axes,
     scatter_takes_every_arrangement_of_axes,
     scatter_applies_repeated_indices_in_order,
     scatter_updates_several_arrays_together,
+    a_long_scatter_of_narrow_rows_keeps_the_greatest,
 );
 
 /// Whole rows, by a vector of indices.
@@ -67,6 +70,54 @@ fn starts_of_every_integer_type_clamp_without_wrapping(runner: &Runner) {
             );
         }
     }
+}
+
+fn a_loop_counts_negative_starts_from_the_end_and_then_clamps_them(runner: &Runner) {
+    let table = grid(&[40], |at| 100 + at[0] as i64);
+    let starts = [0, 39, 40, -1, -40, -41, 7, i32::MAX.into(), i32::MIN.into(), -7];
+    let wrapped = [100, 139, 139, 139, 100, 100, 107, 139, 100, 133];
+    let plain = [100, 139, 139, 100, 100, 100, 107, 139, 100, 100];
+    for element in [I32, I64] {
+        runner.check(
+            [&typed(I32, &table), &integers(element, starts)],
+            |b, [table, starts]| {
+                let (_, found) = b.scan(b.constant(0), starts, |unused, start| {
+                    let from_end = start.lt(0).select(start + 40, start);
+                    (unused, [from_end, start].map(|start| table.dynamic_slice([start], [1]).reshape([])))
+                });
+                b.tuple(found)
+            },
+            (wrapped, plain),
+        );
+    }
+}
+
+fn a_loop_reads_the_columns_of_an_array_in_any_order(runner: &Runner) {
+    let (input, order) = (drawn(1, &[37, 11, 2], 0..=120), drawn(2, &[30], 0..=10));
+    runner.check(
+        [&typed(F32, &input), &typed(I32, &order)],
+        |b, [x, order]| {
+            let zero = b.constant(0);
+            b.scan(zero, order, |zero, at| (zero, x.dynamic_slice([zero, at, zero], [37, 1, 2]).reshape([37, 2]))).1
+        },
+        typed(F32, &grid(&[30, 37, 2], |at| input[[at[1], order[[at[0]]] as usize, at[2]]])),
+    );
+}
+
+fn a_long_scatter_of_narrow_rows_keeps_the_greatest(runner: &Runner) {
+    let (starts, updates) = (drawn(1, &[30_011], -2..=12), drawn(2, &[30_011, 5], 0..=1_000_000));
+    let mut greatest = grid(&[11, 5], |_| -1);
+    for at in indices(&[30_011, 5]).filter(|at| (1..=11).contains(&starts[[at[0]]])) {
+        let place = &mut greatest[[starts[[at[0]]] as usize - 1, at[1]]];
+        *place = updates[&at[..]].max(*place);
+    }
+    runner.check(
+        [&typed(I32, &starts), &typed(F32, &updates)],
+        |b, [at, new]| {
+            b.scatter(b.constant(-1.0_f32).broadcast([11, 5]), at - 1, new, &rows(2), |old, new| old.maximum(new))
+        },
+        typed(F32, &greatest),
+    );
 }
 
 fn dynamic_update_leaves_its_operand_for_other_uses(runner: &Runner) {

@@ -15,6 +15,7 @@ on_every_backend!(
     transpose_takes_every_permutation,
     reverse_takes_every_set_of_axes,
     slice_takes_strides_and_empty_ranges,
+    slice_takes_narrow_elements_from_anywhere_in_a_word,
     concatenate_joins_along_any_axis,
     pad_adds_spreads_and_crops,
     chains_of_movement_compose,
@@ -117,6 +118,22 @@ fn slice_takes_strides_and_empty_ranges(runner: &Runner) {
         check_moved(runner, &input, |_, [x]| x.slice_strided(starts, limits, strides), &expected.to_owned());
     }
     runner.check([&tensor(array![[1, 2, 3], [4, 5, 6]])], |_, [x]| x.slice_axis(1, 1..3), array![[2, 3], [5, 6]]);
+}
+
+fn slice_takes_narrow_elements_from_anywhere_in_a_word(runner: &Runner) {
+    for (element, values) in
+        [(Pred, 0..=1), (I8, -128..=127), (U8, 0..=255), (I16, -999..=999), (F16, -99..=99), (BF16, -99..=99)]
+    {
+        for (length, stride) in [(280, 2), (280, 4), (280, 8), (281, 4)] {
+            let input = drawn(3, &[length], values.clone());
+            let taken = |start: usize| input.slice_axis(Axis(0), Slice::from(start..).step_by(stride as isize));
+            runner.check(
+                [&typed(element, &input)],
+                |b, [x]| b.tuple([0, 1, 2, 7].map(|start| x.slice_strided([start], [length], [stride]).convert(F32))),
+                <(_, _, _, _)>::from([0, 1, 2, 7].map(|start| typed(F32, &taken(start).to_owned()))),
+            );
+        }
+    }
 }
 
 fn concatenate_joins_along_any_axis(runner: &Runner) {

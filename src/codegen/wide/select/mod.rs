@@ -143,7 +143,8 @@ impl<'f> Selector<'f> {
                 let table = self.pool(Constant::Table(words), Class::General);
                 Some(self.general(Instruction::new(LEA, Place::new(Base::Pool(table), 0))))
             }
-            Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) | Inst::FunctionAddress(_) | Inst::Call(..) => None,
+            Inst::Parameter | Inst::Constant(_) | Inst::Lanes(_) => None,
+            Inst::Confine(..) | Inst::FunctionAddress(_) | Inst::Call(..) => None,
         };
         let facts = &mut self.facts[value];
         facts.register = Some(register.ok_or_else(lacking)?);

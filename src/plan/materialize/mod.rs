@@ -3,12 +3,17 @@
 //! A sweep forwards estimates what one element of each value costs. A sweep backwards then knows all the ways in
 //! which a value is asked for, and weighs computing it that often against storing it.
 
+mod reading;
+mod required;
+
 use std::hash::BuildHasher;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use self::reading::{reuse, views};
+use self::required::required;
 use super::expr::op_cost;
 use super::holders::Holders;
 use super::stages::{self, Form};
@@ -58,47 +63,6 @@ pub fn materialized(graph: &Graph, holders: &Holders) -> SecondaryMap<NodeId, bo
         }
     }
     stored
-}
-
-/// The nodes that must have a buffer, whatever it costs.
-fn required(graph: &Graph, holders: &Holders) -> SecondaryMap<NodeId, bool> {
-    let mut required = SecondaryMap::with_capacity(graph.nodes().len());
-    let mut overwritten = SecondaryMap::<NodeId, bool>::new();
-    let holder = |value| graph.producer_id(holders.of(value));
-    graph.results.iter().for_each(|&result| required[holder(result)] = true);
-    for (_, node) in graph.nodes() {
-        let operands = match (&node.op, stages::form(graph, node)) {
-            (Op::DynamicUpdateSlice, Form::Nest) => &node.operands[..1],
-            (Op::Scatter { .. }, _) => &node.operands[..node.results.len()],
-            (Op::Barrier | Op::Reinterpret(_), _) | (_, Form::Opaque) => &node.operands[..],
-            _ => &[],
-        };
-        for &operand in operands {
-            required[holder(operand)] = true;
-            overwritten[holder(operand)] |=
-                matches!(node.op, Op::DynamicUpdateSlice | Op::Scatter { .. } | Op::While { .. } | Op::Case(_));
-        }
-    }
-    // A loop over a window would test each of its terms for padding.
-    for (_, node) in graph.nodes() {
-        if matches!(node.op, Op::Convolution(_) | Op::ReduceWindow { .. })
-            && stages::terms(graph, node).is_some_and(|terms| terms > ORDERED_TERMS)
-            && reuse(graph, node, 0) >= 6.0
-        {
-            required[graph.producer_id(node.operands[0])] |= matches!(graph.producer(node.operands[0]).op, Op::Pad(_));
-        }
-    }
-    // A small part of an array that is updated in place is read at once. Read later, it would force a whole copy.
-    for (id, node) in graph.nodes() {
-        if matches!(node.op, Op::Slice(_) | Op::DynamicSlice(_) | Op::Gather { .. }) {
-            let shrinks = elements(graph, node.results[0]) * 2.0 <= elements(graph, node.operands[0]);
-            let viewed = graph.producer(holders.of(node.operands[0]));
-            let array = if matches!(viewed.op, Op::Transpose(_)) { viewed.operands[0] } else { node.operands[0] };
-            let is_overwritten = overwritten[holder(array)] || overwritten[holder(node.operands[0])];
-            required[id] |= shrinks && is_overwritten && !is_small(graph.shape(array));
-        }
-    }
-    required
 }
 
 /// What one element of each node's result costs, in loads, given which operands will likely have buffers.
@@ -241,31 +205,7 @@ fn index_growth(graph: &Graph, node: &Node) -> usize {
         .fold(LEAST_GROWTH, usize::max)
 }
 
-/// How many times a node reads each element of an operand, on average.
-fn reuse(graph: &Graph, node: &Node, position: usize) -> f32 {
-    let Some(&result) = node.results.first() else { return 1.0 };
-    let ratio = elements(graph, result) / elements(graph, node.operands[position]);
-    match &node.op {
-        Op::Concatenate { .. } | Op::Scan { .. } => 1.0,
-        Op::Pad(_) if position == 0 => 1.0,
-        Op::DynamicUpdateSlice if position <= 1 => 1.0,
-        Op::Scatter { .. } => {
-            elements(graph, node.operands[node.operands.len() - 1]) / elements(graph, node.operands[position])
-        }
-        _ => ratio * stages::terms(graph, node).unwrap_or(1) as f32,
-    }
-}
-
-fn elements(graph: &Graph, value: ValueId) -> f32 {
-    graph.shape(value).element_count().max(1) as f32
-}
-
 /// Whether a value is a constant, or a view of one.
 fn is_constant(graph: &Graph, value: ValueId) -> bool {
-    let source = |&value: &ValueId| {
-        let node = graph.producer(value);
-        matches!(node.op, Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_)).then(|| node.operands[0])
-    };
-    let mut views = std::iter::successors(Some(value), source).take(4);
-    views.any(|value| matches!(graph.producer(value).op, Op::Constant(_)))
+    views(graph, value).any(|value| matches!(graph.producer(value).op, Op::Constant(_)))
 }
