@@ -19,6 +19,7 @@ pub struct Builder {
     /// The scope that each value was made in.
     depths: SecondaryMap<Value, u32>,
     known: FxHashMap<(Inst, Type), Value>,
+    last_call: Option<Value>,
 }
 
 struct Scope {
@@ -53,7 +54,14 @@ impl Builder {
     pub(super) fn blank(target: Target, unit: Unit, data_bits: u32) -> Self {
         let function =
             Function { unit, lanes: unit.lanes(data_bits), values: PrimaryMap::new(), blocks: PrimaryMap::new() };
-        Self { target, function, scopes: Vec::new(), depths: SecondaryMap::new(), known: FxHashMap::default() }
+        Self {
+            target,
+            function,
+            scopes: Vec::new(),
+            depths: SecondaryMap::new(),
+            known: FxHashMap::default(),
+            last_call: None,
+        }
     }
 
     /// Ends the function by returning `result`, and drops the instructions that nothing needs.
@@ -125,7 +133,12 @@ impl Builder {
     }
 
     pub fn call(&mut self, callee: Callee, arguments: &[Value]) -> Value {
-        self.ordered(Inst::Call(callee, arguments.into()), Type::Index)
+        let result = self.ordered(Inst::Call(callee, arguments.into()), Type::Index);
+        *self.last_call.insert(result)
+    }
+
+    pub fn is_older_than_a_call(&self, value: Value) -> bool {
+        Some(value) < self.last_call && self.function.constant(value).is_none()
     }
 
     fn outermost_place(&self, inst: &Inst, ty: Type) -> usize {

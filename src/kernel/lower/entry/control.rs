@@ -7,7 +7,7 @@ use tensorlift_support::{Context, Status};
 use super::Program;
 use crate::kernel::builder::{Builder, Values};
 use crate::kernel::element;
-use crate::kernel::ir::{Access, Address, Condition, Conversion, Inst, Memory, Type, Value, Width};
+use crate::kernel::ir::{Access, Address, Binary, Condition, Conversion, Inst, Memory, Type, Value, Width};
 use crate::plan::expr::BufferId;
 use crate::plan::steps::{Case, Loop, Step};
 use crate::tensor::ElementType;
@@ -20,6 +20,7 @@ impl Program<'_, '_> {
         let rotating: Vec<_> = repeat.rotation.iter().map(|&(buffer, _)| buffers.owner(buffer)).collect();
         let mut initial: Values = rotating.iter().map(|&buffer| self.address(b, buffer)).collect();
         initial.extend(self.elements(b, small.iter().map(|carry| (carry.initial, carry.current))));
+        let initial = fresh_floats(b, &initial);
         let (outer, cancelled) = (self.rotated.clone(), b.pointer(self.context, offset_of!(Context, cancelled)));
 
         let last = b.repeat_until_break(&initial, |b, carried| {
@@ -108,4 +109,14 @@ impl Program<'_, '_> {
             }
         }
     }
+}
+
+/// The values, with a copy of each float that is older than a call. No float register survives one, and Cranelift would
+/// keep the carry in memory all through the loop.
+fn fresh_floats(b: &mut Builder, values: &[Value]) -> Values {
+    let fresh = |&value: &Value| match b.type_of(value) {
+        ty if ty.is_float() && b.is_older_than_a_call(value) => b.ordered(Inst::Binary(Binary::Or, value, value), ty),
+        _ => value,
+    };
+    values.iter().map(fresh).collect()
 }
