@@ -73,6 +73,10 @@ macro_rules! operators {
 
 operators!(Add add, Sub sub, Mul mul);
 
+/// Starts on a cache line. A vector on the stack would otherwise straddle two, and in some processes two pages.
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub T);
+
 /// Marks a loop whose body works on [`Lanes`]. LLVM would otherwise vectorise it across its turns, with gathers.
 #[inline(always)]
 pub(crate) fn already_vectorised() {

@@ -9,7 +9,7 @@ use faer::traits::ComplexField;
 use faer::{MatMut, MatRef, c32, c64};
 
 use crate::call::{Scratch, padded};
-use crate::simd::{LANES, Lanes, already_vectorised, vectorised};
+use crate::simd::{Aligned, LANES, Lanes, already_vectorised, vectorised};
 
 /// Single numbers, such as norms and pivots, are worked out in `f64` whatever the type.
 pub trait Scalar:
@@ -143,16 +143,16 @@ fn complex_dot<T: Scalar>(x: &[T], y: &[T]) -> T {
 fn long_dot<T: Scalar>(x: &[T], y: &[T]) -> T {
     let ((head, x_blocks), (_, y_blocks)) = (x.as_rchunks(), y[..x.len()].as_rchunks());
     let product = |x, y| Lanes::<T>(x).map(|_, x| x.conjugate()) * Lanes(y);
-    let mut sums = Lanes::splat(T::ZERO);
+    let Aligned(sums) = &mut Aligned(Lanes::splat(T::ZERO));
     for (&x, &y) in x_blocks.iter().zip(y_blocks) {
-        sums = sums + product(x, y);
+        *sums = *sums + product(x, y);
     }
     // Left to itself, LLVM narrows the loop's vectors to suit the sums below.
-    black_box(&mut sums);
+    black_box(&mut *sums);
     if !head.is_empty() {
         let (terms, count) = (product(first_block(x), first_block(y)), head.len() as u32);
-        sums = sums + terms.map(|lane, term| select_unpredictable((lane as u32) < count, term, T::ZERO));
-        black_box(&mut sums);
+        *sums = *sums + terms.map(|lane, term| select_unpredictable((lane as u32) < count, term, T::ZERO));
+        black_box(&mut *sums);
     }
     let quarter = |lane: usize| (sums.0[lane] + sums.0[lane + 8]) + (sums.0[lane + 4] + sums.0[lane + 12]);
     (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))

@@ -14,7 +14,7 @@ use super::scalar::{Scalar, column_mut, copy, subtract_multiple};
 use crate::Pool;
 use crate::call::{Scratch, piece};
 use crate::matmul::multiply;
-use crate::simd::vectorised;
+use crate::simd::{Aligned, vectorised};
 
 /// The order up to which a triangle is handled by plain loops.
 pub const BASE: usize = 16;
@@ -77,9 +77,12 @@ impl<T: Scalar> Lower<'_, T> {
             Conj::No => self.matrix[(row, column)],
             Conj::Yes => self.matrix[(row, column)].conjugate(),
         };
+        if sides.ncols() < WIDTH {
+            return sides;
+        }
+        let Aligned(solved) = &mut Aligned([[T::ZERO; WIDTH]; BASE]);
         while sides.ncols() >= WIDTH {
             let (mut block, rest) = sides.split_at_col_mut(WIDTH);
-            let mut solved = [[T::ZERO; WIDTH]; BASE];
             for row in 0..block.nrows() {
                 let mut line = block.rb_mut().row_mut(row);
                 let mut values: [T; WIDTH] = match line.rb().try_as_row_major() {
