@@ -151,7 +151,8 @@ impl Planner {
             stages.push(Stage::Step(call));
         } else {
             let mut nest = axes::order_reduced(axes::split_divided(nest));
-            for copy in self.repack(&mut nest, &mut scope.repacked)? {
+            let copies = self.repack(&mut nest, &mut scope.repacked)?;
+            for copy in copies.into_iter().chain(self.widen(&mut nest)) {
                 self.add_repacking(copy, stages);
             }
             stages.push(Stage::Nest(nest));

@@ -29,6 +29,7 @@ mod stages;
 pub mod steps;
 mod tile;
 pub mod vectorize;
+mod widen;
 
 pub use stages::identity;
 pub use steps::Plan;

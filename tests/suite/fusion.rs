@@ -86,6 +86,16 @@ fn products_share_a_repacked_operand() {
 }
 
 #[test]
+fn a_half_precision_factor_is_widened_once_if_it_is_broadcast_often() {
+    let widenings = |columns: usize| {
+        let b = ComputationBuilder::new("halves");
+        let [x, y] = [[200, 64], [64, columns]].map(|sizes| b.parameter("x", Shape::array::<half::f16>(sizes)));
+        explain(&b.build(x.dot(y)).unwrap(), Stage::Fusions).matches("widen").count()
+    };
+    assert_eq!([128, 16].map(widenings), [1, 0]);
+}
+
+#[test]
 fn a_concatenation_is_stored_before_a_product_reads_it() {
     let product = computation([&[900, 56], &[900, 40], &[96, 13]], |[x, y, weights]| {
         x.builder().concatenate([x, y], 1).dot(weights)
