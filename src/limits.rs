@@ -32,6 +32,9 @@ pub const ARRAY_BYTES: usize = 1 << 52;
 /// The size of a program's parameters and results together, and that of its working memory, in bytes.
 pub const PROGRAM_BYTES: usize = 1 << 56;
 
+/// The elements of an array that is stored only because reading it will be faster, and not to save computing it.
+pub(crate) const OPTIONAL_ELEMENTS: usize = 1 << 23;
+
 /// The processes that run one program: its replicas times its partitions.
 pub const PROCESSES: usize = 4096;
 

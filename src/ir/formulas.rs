@@ -10,6 +10,11 @@ pub fn is_scalar_formula(region: &Graph) -> bool {
     })
 }
 
+pub fn is_commutative(op: BinaryOp) -> bool {
+    use BinaryOp::*;
+    matches!(op, Add | Multiply | Maximum | Minimum | And | Or | Xor)
+}
+
 /// The op of a reducer's result that only applies one associative and commutative op to its own two parameters.
 pub fn associative_op(reducer: &Graph, result: usize) -> Option<BinaryOp> {
     use BinaryOp::*;
@@ -21,7 +26,7 @@ pub fn associative_op(reducer: &Graph, result: usize) -> Option<BinaryOp> {
     match node.op {
         // A comparison of complex numbers with a NaN in it picks by position, so grouping matters.
         Op::Elementwise(Elementwise::Binary(Maximum | Minimum)) if reducer.shape(first).element.is_complex() => None,
-        Op::Elementwise(Elementwise::Binary(op @ (Add | Multiply | Maximum | Minimum | And | Or | Xor))) => {
+        Op::Elementwise(Elementwise::Binary(op)) if is_commutative(op) => {
             (node.operands[..] == [first, second] || node.operands[..] == [second, first]).then_some(op)
         }
         _ => None,

@@ -152,7 +152,7 @@ impl Planner {
         } else {
             let mut nest = axes::order_reduced(axes::split_divided(nest));
             let copies = self.repack(&mut nest, &mut scope.repacked)?;
-            for copy in copies.into_iter().chain(self.widen(&mut nest)) {
+            for copy in copies.into_iter().chain(self.widen(&mut nest, &mut scope.repacked)) {
                 self.add_repacking(copy, stages);
             }
             stages.push(Stage::Nest(nest));

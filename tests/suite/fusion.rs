@@ -114,6 +114,30 @@ fn padded_rows_that_are_cut_elsewhere_need_no_division() {
 }
 
 #[test]
+fn no_huge_array_is_stored_only_to_be_read_faster() {
+    const SIDE: usize = 40_000;
+    fn outer<'b>(x: Value<'b>) -> Value<'b> {
+        x.reshape([SIDE, 1]) * x
+    }
+    let recut = computation([&[SIDE]], |[x]| outer(x).reshape([SIDE * SIDE]).slice(ndarray::s![1..]).sum([0]));
+    let counted = computation([&[SIDE], &[100]], |[x, bins]| {
+        let (b, at) = (x.builder(), outer(x).convert(tensorlift::ElementType::I32).reshape([SIDE * SIDE]));
+        b.scatter(bins, at, b.constant(1.0_f32).broadcast([SIDE * SIDE]), &crate::ops::indexing::rows(1), |old, new| {
+            old + new
+        })
+    });
+    let walked = computation([&[SIDE, 1]], |[x]| {
+        let (b, shape) = (x.builder(), tensorlift::ArrayShape::new(tensorlift::ElementType::F32, [SIDE, SIDE]));
+        let grid = b.iota(shape, 0);
+        b.for_loop(0..SIDE as i32, x, |i, sum| sum + grid.dynamic_slice([b.constant(0), i], [SIDE, 1]))
+    });
+    for computation in [recut, counted, walked] {
+        let buffers = explain(&computation, Stage::Buffers);
+        assert!(buffers.split(' ').nth(1).unwrap().parse::<usize>().unwrap() < 1 << 20, "{buffers}");
+    }
+}
+
+#[test]
 fn a_scatter_of_single_elements_leaves_its_arithmetic_to_vectors() {
     let deposited = computation([&[500], &[9000]], |[bins, x]| {
         let at = (x * x).floor().convert(tensorlift::ElementType::I32);

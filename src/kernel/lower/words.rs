@@ -11,7 +11,7 @@ use crate::tensor::ElementType;
 /// The nest with such loads replaced, if it has any.
 pub fn reading_words(nest: &Nest, buffers: &Buffers) -> Option<Nest> {
     let words = Words { nest, buffers };
-    nest.reads().any(|place| words.suits(place)).then(|| nest.rewritten(nest.axes.clone(), &words))
+    nest.reads().any(|place| words.suits(&nest.exprs, place)).then(|| nest.rewritten(nest.axes.clone(), &words))
 }
 
 struct Words<'a> {
@@ -20,11 +20,12 @@ struct Words<'a> {
 }
 
 impl Words<'_> {
-    fn suits(&self, place: &Place) -> bool {
+    /// `exprs` has the run-time values in the place's offset.
+    fn suits(&self, exprs: &Exprs, place: &Place) -> bool {
         let (bytes, terms) = (place.element.bytes() as i64, place.offset.terms());
         let owner = |place: &Place| self.buffers.owner(place.buffer);
         bytes < 4
-            && self.nest.moves_along(place, self.nest.axes.len().saturating_sub(1))
+            && exprs.axes_in(&place.offset) >> self.nest.axes.len().saturating_sub(1) != 0
             && terms.iter().all(|(_, step)| step * bytes % 4 == 0)
             && self.buffers.bytes(place.buffer).is_multiple_of(4)
             // A word is slow to load just after a part of it was stored.
@@ -34,7 +35,7 @@ impl Words<'_> {
 
 impl Rewrite for Words<'_> {
     fn load(&self, exprs: &mut Exprs, place: Place) -> ExprId {
-        if !self.suits(&place) {
+        if !self.suits(exprs, &place) {
             return exprs.load(place);
         }
         let (element, bytes) = (place.element, place.element.bytes() as i64);

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::SMALL_ELEMENTS;
 use crate::error::Result;
 use crate::ir::{Op, Region, ValueId, Values};
+use crate::limits::OPTIONAL_ELEMENTS;
 use crate::passes::rewriter::{Rewriter, operations};
 use crate::passes::shorthand::is_view;
 use crate::tensor::{Axes, Dimensions, pick, same_long_axes, sorting_order};
@@ -147,7 +148,8 @@ impl Rewriter {
         let is_whole: Axes =
             sizes.iter().zip(&self.shape(array).dimensions).map(|(a, b)| usize::from(a == b)).collect();
         let is_section = sizes.iter().zip(&is_whole).all(|(&size, &is_whole)| size == 1 || is_whole == 1);
-        let may_reorder = is_section && !self.context.keeps_derivatives;
+        let is_affordable = self.shape(array).element_count() <= OPTIONAL_ELEMENTS;
+        let may_reorder = is_section && is_affordable && !self.context.keeps_derivatives;
         let order = if may_reorder { sorting_order(&is_whole) } else { (0..sizes.len()).collect() };
         let (mut sizes, mut is_transposed) = (Dimensions::from_slice(sizes), false);
         for _ in 0..MAX_VIEWS {
@@ -163,13 +165,12 @@ impl Rewriter {
         }
         let cut = sizes.iter().zip(&self.shape(array).dimensions).rposition(|(size, whole)| size != whole).unwrap_or(0);
         let [runs, length] = [&sizes[..cut], &sizes[cut..]].map(|sizes| sizes.iter().product::<usize>());
-        let is_scattered = runs > SMALL_ELEMENTS && length < SHORT_RUN && !is_view(self.source(array).0);
+        let is_scattered = runs > SMALL_ELEMENTS && length < SHORT_RUN && !is_symbolic(self.source(array).0);
         let is_sparse = self.shape(array).dimensions.get(cut) > Some(&FEW_COLUMNS);
         (is_scattered && (is_transposed || may_reorder && is_sparse)).then_some(order)
     }
 
     fn is_free_to_remake(&self, value: ValueId) -> bool {
-        let is_symbolic = |op: &Op| is_view(op) || matches!(op, Op::Iota { .. });
         match self.source(value) {
             (Op::Constant(_) | Op::Iota { .. }, _) => true,
             // A loop that read one row of such a view would add to the whole array's gradient on every trip.
@@ -187,4 +188,8 @@ impl Rewriter {
             }
         }
     }
+}
+
+fn is_symbolic(op: &Op) -> bool {
+    is_view(op) || matches!(op, Op::Iota { .. })
 }

@@ -1,7 +1,7 @@
 //! Identities of element-wise ops. Those on floats hold for every operand: NaN, infinities and both zeros.
 
 use super::Simpler;
-use crate::ir::{BinaryOp, Direction, Elementwise, Op, UnaryOp, ValueId};
+use crate::ir::{BinaryOp, Direction, Elementwise, Op, UnaryOp, ValueId, is_commutative};
 use crate::passes::range::Range;
 use crate::passes::rewriter::Rewriter;
 use crate::passes::shorthand::elementwise;
@@ -19,11 +19,6 @@ pub fn mirrored(direction: Direction) -> Direction {
 }
 
 /// Whether the order and the grouping of operands are free, rounding apart.
-pub fn is_commutative(op: BinaryOp) -> bool {
-    use BinaryOp::*;
-    matches!(op, Add | Multiply | Maximum | Minimum | And | Or | Xor)
-}
-
 impl Rewriter {
     pub(super) fn simplify_elementwise(
         &mut self,

@@ -1,6 +1,7 @@
 //! How a node reads its operands.
 
 use crate::ir::{Graph, Node, Op, ValueId};
+use crate::limits::OPTIONAL_ELEMENTS;
 use crate::plan::stages;
 
 /// How many times a node reads each element of an operand, on average.
@@ -15,7 +16,9 @@ pub fn reuse(graph: &Graph, node: &Node, position: usize) -> f32 {
             let updates = node.operands[node.operands.len() - 1];
             let window: usize = axes.window.iter().map(|&axis| graph.shape(updates).dimensions[axis]).product();
             // Narrow windows go one at a time, so what is computed for them costs as much as a vector would.
-            let is_serial = window < 8 && elements(graph, updates) >= 64.0 && position >= node.results.len();
+            let is_serial = window < 8
+                && (64..=OPTIONAL_ELEMENTS).contains(&graph.shape(updates).element_count())
+                && position >= node.results.len();
             let idle = if is_serial { (8 / window.max(1)) as f32 } else { 1.0 };
             idle * elements(graph, updates) / elements(graph, node.operands[position])
         }

@@ -5,6 +5,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::reading::{elements, reuse, views};
 use crate::ir::{Graph, Node, NodeId, ORDERED_TERMS, Op, ValueId};
+use crate::limits::OPTIONAL_ELEMENTS;
 use crate::plan::holders::Holders;
 use crate::plan::stages::{self, Form};
 use crate::plan::steps::is_small;
@@ -48,7 +49,9 @@ pub fn required(graph: &Graph, holders: &Holders) -> Nodes {
 fn require_pieced_operands(graph: &Graph, required: &mut Nodes) {
     for (_, node) in graph.nodes().filter(|(_, node)| stages::terms(graph, node) > Some(ORDERED_TERMS)) {
         let (operands, least_reuse) = match node.op {
-            Op::Dot { .. } => (2, 3.0),
+            Op::Dot { .. } if graph.shapes(&node.operands).all(|shape| shape.element_count() <= OPTIONAL_ELEMENTS) => {
+                (2, 3.0)
+            }
             Op::Convolution(_) => (2, 6.0),
             Op::ReduceWindow { .. } => (1, 6.0),
             _ => continue,
@@ -89,5 +92,6 @@ fn recut_rows(graph: &Graph, node: &Node) -> Option<ValueId> {
     let last = |value| graph.shape(value).dimensions.iter().copied().rfind(|&size| size > 1);
     let (old, merged, new) = (last(rows)?, last(reshape.results[0])?, last(node.results[0])?);
     let is_aligned = (old % merged == 0) || (new % old == 0 && start % old == 0);
-    (old > 4 && !is_aligned && elements(graph, node.results[0]) >= 1024.0).then_some(rows)
+    let [all, read] = [rows, node.results[0]].map(|value| graph.shape(value).element_count());
+    (old > 4 && !is_aligned && (1024..=OPTIONAL_ELEMENTS).contains(&all) && 2 * read >= all).then_some(rows)
 }

@@ -122,8 +122,12 @@ impl<'a> Site<'_, 'a> {
     pub(super) fn bind(&mut self, mut results: &[ValueId]) -> Result<()> {
         let (inferred, declared) = (self.graph.shapes(results), self.result_leaves());
         if !inferred.clone().eq(declared.iter().copied()) {
-            let inferred: Vec<_> = inferred.collect();
-            return Err(Error::invalid_program(format!("gives {inferred:?}, but is declared to give {declared:?}")));
+            let [inferred, declared] =
+                [Vec::from_iter(inferred), declared.into_vec()].map(|shapes| match shapes.len() {
+                    ..=64 => format!("{shapes:?}"),
+                    count => format!("{count} arrays"),
+                });
+            return Err(Error::invalid_program(format!("gives {inferred}, but is declared to give {declared}")));
         }
         for (slot, declared) in self.operation.results.clone().zip(self.result_types()) {
             let (own, rest) = results.split_at(declared.leaf_count());

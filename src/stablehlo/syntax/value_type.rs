@@ -119,6 +119,9 @@ impl Hash for Tuple {
 
 impl fmt::Display for ValueType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_shape().fmt(f)
+        match self.tuple_elements() {
+            ..=64 => self.to_shape().fmt(f),
+            count => write!(f, "a tuple of {count} elements"),
+        }
     }
 }
