@@ -361,6 +361,40 @@ fn general_eigenvectors_have_length_one_on_both_sides() {
     }
 }
 
+/// Unitary matrices, and matrices whose eigenvalues differ by rounding errors or little more.
+fn crowded(case: &Case, order: usize) -> Vec<Matrix> {
+    let draws = case.random(40 * order, order);
+    let draws: Vec<_> = draws.axis_chunks_iter(Axis(0), order).map(|draw| draw.to_owned()).collect();
+    let shift = Matrix::from_shape_fn([order, order], |(row, column)| f64::from(row + 1 == column).into());
+    let kinds = draws.iter().zip(0..).flat_map(|(draw, number)| {
+        let reflection = |line: ndarray::ArrayView1<Complex64>| {
+            let line = line.insert_axis(Axis(1)).to_owned();
+            Matrix::eye(order) - line.dot(&adjoint(&line)) * 2.0 / adjoint(&line).dot(&line)[[0, 0]]
+        };
+        let unitary = draw.rows().into_iter().fold(Matrix::eye(order), |product, row| product.dot(&reflection(row)));
+        let near_identity = Matrix::eye(order) + draw * 2_f64.powi(-20 - number);
+        [near_identity, unitary.dot(&(&shift + Matrix::eye(order))).dot(&adjoint(&unitary)), unitary]
+    });
+    kinds.collect()
+}
+
+#[test]
+fn values_that_crowd_together_still_have_their_vectors() {
+    for case in cases() {
+        for order in case.sizes([2, 4, 7], [16, 23]) {
+            let batch = crowded(&case, order);
+            let results =
+                case.run([&batch], |b, [a]| b.tuple([a.eigen().into(), <[_; 4]>::from(a.svd(false))].concat()));
+            for (matrix, [values, left, right, _, sizes, u, vh, _]) in batch.iter().zip(results) {
+                case.assert_near(&matrix.dot(&right), &(&right * &values), 8.0);
+                case.assert_near(&adjoint(matrix).dot(&left), &(&left * &values.map(Complex64::conj)), 8.0);
+                case.assert_near(&(&u * &sizes).dot(&vh), matrix, 2.0);
+                assert!(right.columns().into_iter().all(|vector| vector.iter().any(|element| element.norm() > 0.1)));
+            }
+        }
+    }
+}
+
 #[test]
 fn eigenvalues_of_a_badly_scaled_matrix_are_as_accurate_as_those_of_its_balanced_form() {
     let case = Case { runner: Runner::new(Backend::Jit, Isa::Native, 1), element: F64 };

@@ -153,6 +153,8 @@ fn iterate<T: Scalar>(
     for last in (0..diagonal.len()).rev() {
         for sweep in 0.. {
             // Small values are sought to their own precision at first, and then only to that of the largest.
+            // Between equal values the shift is all rounding error, and an element stops some units short of that.
+            let precision = precision * (usize::clamp(sweep, 10, 100) - 9) as f64;
             let floor = if sweep < 10 { precision * precision } else { precision };
             let splits = |at: usize| above[at].abs() <= floor.max(precision * diagonal[at + 1].abs());
             let first = (0..last).rev().find(|&at| splits(at)).map_or(0, |at| at + 1);

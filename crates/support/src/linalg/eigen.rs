@@ -1,13 +1,16 @@
 //! Eigenvalues and eigenvectors of general matrices, in double precision: on `faer`, or [`francis`] if it can.
+//!
+//! Where real eigenvalues nearly coincide, `faer`'s vectors may be NaN or have half their digits wrong. So they are
+//! checked, and [`substitution`] finds them again if they fail.
 
 use faer::diag::DiagMut;
 use faer::linalg::evd::{ComputeEigenvectors, evd_cplx, evd_real, evd_scratch};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef, Par, c64};
 
-use super::francis;
-use super::scalar::{Scalar, column, column_mut, fill, matrix_bytes, norm};
+use super::scalar::{Scalar, column, column_mut, fill, matrix_bytes, norm, subtract_multiple};
 use super::spectral::{FAILED, order_by, phase_of, scale_of};
+use super::{francis, substitution};
 use crate::call::{Scratch, padded};
 
 /// The left and the right vectors, if they are wanted.
@@ -19,7 +22,7 @@ pub fn scratch_bytes<T: Scalar>(order: usize, wanted: [bool; 2]) -> usize {
     let sides = wanted.into_iter().filter(|&wanted| wanted).count();
     (2 + sides) * (matrix_bytes::<c64>(order, order) + matrix_bytes::<f64>(order, order))
         + 5 * padded::<c64>(order)
-        + stack
+        + stack.max(substitution::scratch_bytes(order))
 }
 
 /// Gives the values in falling order of their real parts, each conjugate pair together with its positive part first.
@@ -50,7 +53,7 @@ pub fn decompose<T: Scalar>(
 }
 
 /// Decomposes the matrix through its balanced form, and says whether that was worth doing and went well. Undoing the
-/// weights can magnify the errors in the vectors without bound, so each is checked.
+/// weights can magnify the errors in the vectors without bound, so they are checked.
 fn decompose_balanced<T: Scalar>(
     matrix: MatRef<'_, c64>,
     values: &mut [c64],
@@ -60,26 +63,47 @@ fn decompose_balanced<T: Scalar>(
     let order = values.len();
     let (mut balanced, weights) = (scratch.copy_of(matrix), scratch.take(order));
     let helps = balance(balanced.rb_mut(), weights) < 1.0 / 8.0;
-    if !helps || iterate::<T>(balanced.rb(), values, vectors, scratch).is_err() {
+    if !helps || iterate::<T>(balanced.rb(), values, vectors, scratch.rest()).is_err() {
         return false;
     }
-    for (is_left, side) in [true, false].into_iter().zip(vectors) {
+    for (is_left, side) in [true, false].into_iter().zip(&mut *vectors) {
         let Some(side) = side else { continue };
-        let element = |row, column| if is_left { matrix[(column, row)].conj() } else { matrix[(row, column)] };
-        for (number, &value) in values.iter().enumerate() {
-            let (vector, value) = (column_mut(side.rb_mut(), number), if is_left { value.conj() } else { value });
+        for number in 0..order {
+            let vector = column_mut(side.rb_mut(), number);
             vector
                 .iter_mut()
                 .zip(&*weights)
                 .for_each(|(x, &weight)| *x *= if is_left { weight.recip() } else { weight });
             normalize(vector);
-            let residual = |row| (0..order).map(|at| element(row, at) * vector[at]).sum::<c64>() - value * vector[row];
-            if !(0..order).all(|row| residual(row).size() <= 16.0 * order as f64 * f64::EPSILON) {
-                return false;
-            }
         }
     }
-    true
+    are_eigenvectors(matrix, values, vectors, scratch)
+}
+
+/// Whether the vectors fit the values to nearly full precision. It tests one uneven mixture of them, which takes far
+/// less time than finding them did.
+fn are_eigenvectors(
+    matrix: MatRef<'_, c64>,
+    values: &[c64],
+    vectors: &Vectors<'_, c64>,
+    mut scratch: Scratch<'_>,
+) -> bool {
+    const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    let order = values.len();
+    let [mixture, image] = [(); 2].map(|()| scratch.take::<c64>(order));
+    [true, false].into_iter().zip(vectors).all(|(is_left, side)| {
+        let Some(side) = side else { return true };
+        mixture.fill(c64::ZERO);
+        image.fill(c64::ZERO);
+        for (number, value) in values.iter().enumerate() {
+            let (weight, vector) = (1.0 + (number as f64 * GOLDEN_RATIO).fract(), column(side.rb(), number));
+            subtract_multiple(mixture, weight.into(), vector);
+            subtract_multiple(image, if is_left { value.conj() } else { *value } * weight, vector);
+        }
+        let element = |row, column| if is_left { matrix[(column, row)].conj() } else { matrix[(row, column)] };
+        let residual = |row| (0..order).map(|at| element(row, at) * mixture[at]).sum::<c64>() - image[row];
+        (0..order).all(|row| residual(row).size() <= 16.0 * (order as f64).powf(1.5) * f64::EPSILON)
+    })
 }
 
 /// The values in any order, and vectors of length 1.
@@ -100,17 +124,20 @@ fn iterate<T: Scalar>(
     // `faer` does not report an iteration that gave up, but leaves its values unwritten.
     values.fill(c64::new(f64::NAN, 0.0));
     let [left, right] = vectors.each_mut().map(ReborrowMut::rb_mut);
-    if T::IS_REAL {
-        iterate_real(matrix, values, [left, right], scratch)?;
+    let has_ended = if T::IS_REAL {
+        iterate_real(matrix, values, [left, right], scratch.rest()).is_ok()
     } else {
-        let (diagonal, stack) = (DiagMut::from_slice_mut(values), scratch.into_stack());
-        evd_cplx(matrix, diagonal, left, right, Par::Seq, stack, Default::default()).map_err(|_| FAILED)?;
-    }
+        let (diagonal, stack) = (DiagMut::from_slice_mut(values), scratch.rest().into_stack());
+        evd_cplx(matrix, diagonal, left, right, Par::Seq, stack, Default::default()).is_ok()
+    };
     for side in vectors.iter_mut().flatten() {
-        replace_overflowed(side.rb_mut(), values)?;
         (0..values.len()).for_each(|number| normalize(column_mut(side.rb_mut(), number)));
     }
-    values.iter().all(|value| value.is_finite()).then_some(()).ok_or(FAILED)
+    let has_values = has_ended && values.iter().all(|value| value.is_finite());
+    if has_values && are_eigenvectors(matrix, values, vectors, scratch.rest()) {
+        return Ok(());
+    }
+    substitution::decompose((matrix, T::IS_REAL), values, vectors, scratch)
 }
 
 fn normalize(vector: &mut [c64]) {
@@ -142,21 +169,6 @@ fn balance(mut matrix: MatMut<'_, c64>, weights: &mut [f64]) -> f64 {
     };
     (0..100).any(sweep_is_idle);
     total(matrix.rb()) / before
-}
-
-/// Along a long chain of equal eigenvalues, `faer`'s substitution overflows. The true vectors there are all but
-/// parallel, so one that did not overflow serves for each that did.
-fn replace_overflowed(mut vectors: MatMut<'_, c64>, values: &[c64]) -> Result<(), usize> {
-    let is_usable = |vectors: MatRef<'_, c64>, number| norm(column(vectors, number)).is_finite();
-    for (number, value) in values.iter().enumerate() {
-        if !is_usable(vectors.rb(), number) {
-            let is_equal = |other: usize| (values[other] - value).size() <= values.len() as f64 * f64::EPSILON;
-            let twin =
-                (0..values.len()).find(|&other| is_equal(other) && is_usable(vectors.rb(), other)).ok_or(FAILED)?;
-            (0..values.len()).for_each(|row| vectors[(row, number)] = vectors[(row, twin)]);
-        }
-    }
-    Ok(())
 }
 
 /// Works in real arithmetic, so that real eigenvalues stay real and the others come in exact pairs.

@@ -13,6 +13,7 @@ mod scalar;
 mod schur;
 mod solve;
 mod spectral;
+mod substitution;
 mod svd;
 mod symmetric;
 
