@@ -3,12 +3,14 @@
 //! Where real eigenvalues nearly coincide, `faer`'s vectors may be NaN or have half their digits wrong. So they are
 //! checked, and [`substitution`] finds them again if they fail.
 
+use std::ops::Range;
+
 use faer::diag::DiagMut;
 use faer::linalg::evd::{ComputeEigenvectors, evd_cplx, evd_real, evd_scratch};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef, Par, c64};
 
-use super::scalar::{Scalar, column, column_mut, fill, matrix_bytes, norm, subtract_multiple};
+use super::scalar::{Scalar, column, column_mut, fill, matrix_bytes, normalize, subtract_multiple};
 use super::spectral::{FAILED, order_by, phase_of, scale_of};
 use super::{francis, substitution};
 use crate::call::{Scratch, padded};
@@ -53,7 +55,7 @@ pub fn decompose<T: Scalar>(
 }
 
 /// Decomposes the matrix through its balanced form, and says whether that was worth doing and went well. Undoing the
-/// weights can magnify the errors in the vectors without bound, so they are checked.
+/// weights can magnify the errors in the vectors without bound, so each is checked.
 fn decompose_balanced<T: Scalar>(
     matrix: MatRef<'_, c64>,
     values: &mut [c64],
@@ -77,32 +79,35 @@ fn decompose_balanced<T: Scalar>(
             normalize(vector);
         }
     }
-    are_eigenvectors(matrix, values, vectors, scratch)
+    (0..order).all(|number| are_eigenvectors(matrix, values, vectors, number..number + 1, scratch.rest()))
 }
 
-/// Whether the vectors fit the values to nearly full precision. It tests one uneven mixture of them, which takes far
-/// less time than finding them did.
+/// Whether the vectors with these numbers fit their values to nearly full precision. It tests one uneven mixture of
+/// them, which costs as much as testing one vector.
 fn are_eigenvectors(
     matrix: MatRef<'_, c64>,
     values: &[c64],
     vectors: &Vectors<'_, c64>,
+    numbers: Range<usize>,
     mut scratch: Scratch<'_>,
 ) -> bool {
     const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
     let order = values.len();
+    let tolerance = 16.0 * order as f64 * (numbers.len() as f64).sqrt() * f64::EPSILON;
     let [mixture, image] = [(); 2].map(|()| scratch.take::<c64>(order));
     [true, false].into_iter().zip(vectors).all(|(is_left, side)| {
         let Some(side) = side else { return true };
         mixture.fill(c64::ZERO);
         image.fill(c64::ZERO);
-        for (number, value) in values.iter().enumerate() {
-            let (weight, vector) = (1.0 + (number as f64 * GOLDEN_RATIO).fract(), column(side.rb(), number));
+        for (place, number) in numbers.clone().enumerate() {
+            let (value, vector) = (values[number], column(side.rb(), number));
+            let weight = 1.0 + (place as f64 * GOLDEN_RATIO).fract();
             subtract_multiple(mixture, weight.into(), vector);
-            subtract_multiple(image, if is_left { value.conj() } else { *value } * weight, vector);
+            subtract_multiple(image, if is_left { value.conj() } else { value } * weight, vector);
         }
         let element = |row, column| if is_left { matrix[(column, row)].conj() } else { matrix[(row, column)] };
         let residual = |row| (0..order).map(|at| element(row, at) * mixture[at]).sum::<c64>() - image[row];
-        (0..order).all(|row| residual(row).size() <= 16.0 * (order as f64).powf(1.5) * f64::EPSILON)
+        (0..order).all(|row| residual(row).size() <= tolerance)
     })
 }
 
@@ -134,15 +139,10 @@ fn iterate<T: Scalar>(
         (0..values.len()).for_each(|number| normalize(column_mut(side.rb_mut(), number)));
     }
     let has_values = has_ended && values.iter().all(|value| value.is_finite());
-    if has_values && are_eigenvectors(matrix, values, vectors, scratch.rest()) {
+    if has_values && are_eigenvectors(matrix, values, vectors, 0..values.len(), scratch.rest()) {
         return Ok(());
     }
     substitution::decompose((matrix, T::IS_REAL), values, vectors, scratch)
-}
-
-fn normalize(vector: &mut [c64]) {
-    let length = norm(vector);
-    vector.iter_mut().for_each(|element| *element /= length);
 }
 
 /// Replaces `A` by `D^-1 A D`, for powers of two that even out each row and its column. That keeps the eigenvalues,

@@ -210,6 +210,11 @@ pub fn careful_norm<T: Scalar>(x: &[T]) -> f64 {
     x.iter().fold(0.0, |norm, element| element.re().hypot(element.im()).hypot(norm))
 }
 
+pub fn normalize(vector: &mut [c64]) {
+    let length = norm(vector);
+    vector.iter_mut().for_each(|element| *element /= length);
+}
+
 /// Sets each element from its row and column, in blocks so that a transposing copy stays in cache.
 #[inline]
 pub fn fill<T>(mut matrix: MatMut<'_, T>, element: impl Fn(usize, usize) -> T) {

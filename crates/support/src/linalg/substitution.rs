@@ -4,7 +4,7 @@
 use faer::reborrow::ReborrowMut;
 use faer::{MatMut, MatRef, c64};
 
-use super::scalar::{Scalar, column_mut, norm};
+use super::scalar::{Scalar, column_mut, normalize};
 use super::schur::{complex_schur, real_schur};
 use crate::call::{Scratch, padded};
 
@@ -56,8 +56,7 @@ pub fn decompose(
                     .iter_mut()
                     .for_each(|element| *element = if takes_real { element.re } else { element.im }.into());
             }
-            let length = norm(vector);
-            vector.iter_mut().for_each(|element| *element /= length);
+            normalize(vector);
             for row in (0..order).filter(|_| is_pair) {
                 [side[(row, first)], side[(row, first + 1)]] = conjugates(side[(row, first)], values[first]);
             }
