@@ -53,7 +53,7 @@ def sort(length: int) -> str:
     return one_op(row, f'"stablehlo.sort"(%x) ({{ {region} }}) : ({row})', row)
 
 
-def barriers(count: int, array: str) -> str:
+def held_at_once(count: int, array: str) -> str:
     """Each of the arrays is made before any is used."""
     names, types = (", ".join(each.format(number) for number in range(count)) for each in ("%a{}", array))
     made = "".join(f"%a{number} = stablehlo.constant dense<{number}> : {array}\n" for number in range(count))
@@ -85,7 +85,7 @@ PAST_A_LIMIT: dict[str, tuple[str, Callable[[], str | int]]] = {
     "rank ten million": ("more than 64 axes", lambda: taking(f"tensor<{'1x' * 10**7}i8>")),
     "a size of 2^360": ("too large to address", lambda: taking(f"tensor<{f'{2**40}x' * 9}i8>")),
     "2^57 bytes of parameters": ("parameters and results take", lambda: taking(*[f"tensor<{2**52}xi8>"] * 32)),
-    "2^57 of working memory": ("bytes of working memory", lambda: barriers(32, f"tensor<{2**52}xi8>")),
+    "2^57 of working memory": ("bytes of working memory", lambda: held_at_once(32, f"tensor<{2**52}xi8>")),
     "a sorted row of 2^31": ("sort", lambda: sort(2**31)),
     "2^63 terms": ("terms in all", lambda: product(2**21)),
     "a splat result of 4 TB": ("cannot allocate", lambda: chain(0, HUGE)),

@@ -4,7 +4,8 @@ use crate::ir::{Graph, Node, Op, ValueId};
 use crate::limits::OPTIONAL_ELEMENTS;
 use crate::plan::stages;
 
-/// How many times a node reads each element of an operand, on average.
+/// How many times a node reads each element of an operand, on average. A read that leaves lanes idle counts for
+/// those lanes too.
 pub fn reuse(graph: &Graph, node: &Node, position: usize) -> f32 {
     let Some(&result) = node.results.first() else { return 1.0 };
     let ratio = elements(graph, result) / elements(graph, node.operands[position]);
